@@ -1,0 +1,34 @@
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <optional>
+
+namespace mlarr {
+
+/// What code generation needs to know about a CPU.
+struct Target {
+  /// LLVM's name for the CPU.
+  llvm::StringRef name;
+  int vectorBits;
+  int vectorRegisters;
+  bool hasFma;
+  bool hasF16c;
+
+  /// How many elements of this width fill one vector register.
+  int lanes(unsigned elementBits) const { return vectorBits / elementBits; }
+};
+
+inline std::optional<Target> targetNamed(llvm::StringRef name) {
+  static const Target targets[] = {
+      {"x86-64-v2", 128, 16, false, false},
+      {"x86-64-v3", 256, 16, true, true},
+      {"x86-64-v4", 512, 32, true, true},
+  };
+  for (const Target &target : targets)
+    if (target.name == name)
+      return target;
+  return std::nullopt;
+}
+
+} // namespace mlarr
