@@ -1,0 +1,265 @@
+#include "runtime/core/Allocator.h"
+
+#include "dialect/rules/Error.h"
+#include "runtime/core/Environment.h"
+#include "runtime/core/Machine.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+#include <pthread.h>
+#include <sys/mman.h>
+
+namespace mlarr {
+namespace {
+
+static_assert(sizeof(Block) == kAlignment);
+
+constexpr int64_t kPage = 4 << 10;
+constexpr int64_t kHugePage = 2 << 20;
+constexpr int64_t kSmallestMapping = 128 << 10;
+constexpr int64_t kDefaultPoolLimit = int64_t{1} << 30;
+
+// Size classes are 64, 128, 192 and 256 bytes, then four to each doubling.
+constexpr int kClassCount = 4 * 48;
+constexpr int kUnpooled = -1;
+
+int classOf(int64_t bytes) {
+  uint64_t last = std::max<int64_t>(bytes, 1) - 1;
+  int shift = std::max<int>(std::bit_width(last), 9) - 3;
+  return 4 * (shift - 6) + (last >> shift);
+}
+
+int64_t classBytes(int sizeClass) {
+  int doublings = std::max(sizeClass / 4 - 1, 0);
+  return int64_t{sizeClass - 4 * doublings + 1} << (doublings + 6);
+}
+
+int64_t payloadBytes(int64_t bytes, int sizeClass) {
+  return sizeClass == kUnpooled ? bytes : classBytes(sizeClass);
+}
+
+int64_t roundUp(int64_t value, int64_t step) {
+  return (value + step - 1) / step * step;
+}
+
+/// One more page than the payload needs, for the header and its offset.
+int64_t mappingBytes(int64_t payload) {
+  return roundUp(payload, kPage) + kPage;
+}
+
+char *mapPages(int64_t bytes) {
+  int64_t slack = bytes >= kHugePage ? kHugePage : 0;
+  void *mapping = mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED)
+    return nullptr;
+  char *start = static_cast<char *>(mapping);
+  if (slack == 0)
+    return start;
+  // Only aligned ranges can become huge pages.
+  int64_t lead = -reinterpret_cast<uintptr_t>(start) % kHugePage;
+  if (lead > 0)
+    munmap(start, lead);
+  munmap(start + lead + bytes, slack - lead);
+  madvise(start + lead, bytes, MADV_HUGEPAGE);
+  return start + lead;
+}
+
+/// Streams whose addresses agree modulo 4096 stall each other's loads and share
+/// cache sets, so successive mappings start at different places in their page.
+int nextOffset() {
+  static std::atomic<unsigned> turn;
+  return turn.fetch_add(3, std::memory_order_relaxed) % 8 * (kPage / 8);
+}
+
+Block *takeFromSystem(int64_t bytes, int sizeClass) {
+  int64_t payload = payloadBytes(bytes, sizeClass);
+  bool mapped = payload >= kSmallestMapping;
+  void *memory =
+      mapped ? mapPages(mappingBytes(payload))
+             : std::aligned_alloc(kAlignment,
+                                  sizeof(Block) + roundUp(payload, kAlignment));
+  if (!memory)
+    return nullptr;
+  int offset = mapped ? nextOffset() : 0;
+  auto *block = new (static_cast<char *>(memory) + offset) Block{};
+  block->bytes = bytes;
+  block->sizeClass = sizeClass;
+  block->offset = offset;
+  return block;
+}
+
+void returnToSystem(Block *list) {
+  while (list) {
+    Block *block = list;
+    list = block->next;
+    int64_t payload = payloadBytes(block->bytes, block->sizeClass);
+    if (payload >= kSmallestMapping)
+      munmap(reinterpret_cast<char *>(block) - block->offset,
+             mappingBytes(payload));
+    else
+      std::free(block);
+  }
+}
+
+std::string describeSize(int64_t bytes) {
+  bool large = bytes >> 30;
+  char text[64];
+  std::snprintf(text, sizeof text, "%lld bytes (%.1f %s)",
+                static_cast<long long>(bytes),
+                static_cast<double>(bytes) / (1 << (large ? 30 : 20)),
+                large ? "GiB" : "MiB");
+  return text;
+}
+
+class Pool {
+public:
+  Pool()
+      : capacity(memoryCapacity()),
+        limit(megabyteSetting("MLARR_POOL_LIMIT_MB",
+                              std::min(kDefaultPoolLimit, capacity / 8))) {
+    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); },
+                   [] { mutex.unlock(); });
+  }
+
+  Block *allocate(int64_t bytes) {
+    if (bytes < 0 || bytes > capacity) [[unlikely]]
+      refuse(bytes);
+    int sizeClass = classOf(bytes);
+    int64_t rounded = classBytes(sizeClass);
+    if (rounded > limit)
+      return allocateFresh(bytes, kUnpooled);
+    {
+      std::lock_guard lock(mutex);
+      FreeList &list = lists[sizeClass];
+      if (Block *block = list.first) {
+        list.first = block->next;
+        block->bytes = bytes;
+        totals.cachedBytes -= rounded;
+        countLive(bytes);
+        return block;
+      }
+    }
+    return allocateFresh(bytes, sizeClass);
+  }
+
+  void release(Block *block) {
+    Block *surplus;
+    {
+      std::lock_guard lock(mutex);
+      totals.liveBytes -= block->bytes;
+      if (block->sizeClass == kUnpooled) {
+        block->next = nullptr;
+        surplus = block;
+      } else {
+        FreeList &list = lists[block->sizeClass];
+        block->next = list.first;
+        list = {block, ++clock};
+        totals.cachedBytes += classBytes(block->sizeClass);
+        surplus = evictDownTo(limit);
+      }
+    }
+    returnToSystem(surplus);
+  }
+
+  void dropCache() {
+    std::unique_lock lock(mutex);
+    Block *surplus = evictDownTo(0);
+    lock.unlock();
+    returnToSystem(surplus);
+  }
+
+  AllocatorStats stats() {
+    std::lock_guard lock(mutex);
+    return totals;
+  }
+
+private:
+  struct FreeList {
+    Block *first = nullptr;
+    uint64_t lastUse = 0;
+  };
+
+  [[noreturn, gnu::cold]] void refuse(int64_t bytes) const {
+    if (bytes < 0)
+      throw Error(ErrorKind::Value, "cannot allocate a negative size, got " +
+                                        std::to_string(bytes) + " bytes");
+    throw Error(ErrorKind::Memory,
+                "cannot allocate " + describeSize(bytes) + ": " +
+                    (bytes > capacity ? "this process can hold at most " +
+                                            describeSize(capacity)
+                                      : "out of memory"));
+  }
+
+  [[gnu::noinline]] Block *allocateFresh(int64_t bytes, int sizeClass) {
+    // Linux overcommits, so a mapping may succeed that only fits without the
+    // cache.
+    AllocatorStats now = stats();
+    if (now.liveBytes + now.cachedBytes + bytes > capacity - capacity / 8)
+      dropCache();
+    Block *block = takeFromSystem(bytes, sizeClass);
+    if (!block) {
+      dropCache();
+      block = takeFromSystem(bytes, kUnpooled);
+    }
+    if (!block)
+      refuse(bytes);
+    std::lock_guard lock(mutex);
+    countLive(bytes);
+    return block;
+  }
+
+  void countLive(int64_t bytes) {
+    totals.liveBytes += bytes;
+    totals.peakBytes = std::max(totals.peakBytes, totals.liveBytes);
+  }
+
+  /// Unlinks blocks of the classes that have been idle longest, for the caller
+  /// to free outside the lock.
+  Block *evictDownTo(int64_t cachedBytes) {
+    Block *evicted = nullptr;
+    while (totals.cachedBytes > cachedBytes) [[unlikely]] {
+      FreeList &stalest =
+          *std::ranges::min_element(lists, {}, [](const FreeList &list) {
+            return list.first ? list.lastUse : UINT64_MAX;
+          });
+      while (stalest.first && totals.cachedBytes > cachedBytes) {
+        Block *block = stalest.first;
+        stalest.first = block->next;
+        totals.cachedBytes -= classBytes(block->sizeClass);
+        block->next = evicted;
+        evicted = block;
+      }
+    }
+    return evicted;
+  }
+
+  static inline std::mutex mutex;
+  const int64_t capacity;
+  const int64_t limit;
+  AllocatorStats totals;
+  uint64_t clock = 0;
+  std::array<FreeList, kClassCount> lists;
+};
+
+// Buffers may be released while the process exits.
+static_assert(std::is_trivially_destructible_v<Pool>);
+
+Pool &pool() {
+  static Pool instance;
+  return instance;
+}
+
+} // namespace
+
+Block *allocateBlock(int64_t bytes) { return pool().allocate(bytes); }
+void releaseBlock(Block *block) noexcept { pool().release(block); }
+AllocatorStats allocatorStats() { return pool().stats(); }
+void releaseCachedMemory() { pool().dropCache(); }
+
+} // namespace mlarr

@@ -1,0 +1,186 @@
+#include "runtime/core/Launch.h"
+
+#include "dialect/rules/Error.h"
+#include "runtime/core/Counters.h"
+#include "runtime/core/ThreadPool.h"
+
+#include <csetjmp>
+#include <exception>
+
+namespace mlarr {
+namespace {
+
+/// Routines form a list that only grows, so readers take no lock.
+struct Routine {
+  std::string name;
+  void *address;
+  const Routine *next;
+};
+std::atomic<const Routine *> newestRoutine;
+
+thread_local void *taskScratch;
+
+/// One run of a kernel, which sees only the base class.
+struct Call : MlarrServices {
+  Call(std::vector<Result> &results, void *firstResultMemory);
+  ~Call() {
+    while (temporaries)
+      releaseTemporary(temporaries->payload());
+  }
+
+  void *allocateTemporary(int64_t itemSize, int64_t rank,
+                          const int64_t *shape) {
+    Block *block =
+        allocateBlock(checkedByteSize(itemSize, {shape, shape + rank}));
+    block->previous = nullptr;
+    block->next = temporaries;
+    if (temporaries)
+      temporaries->previous = block;
+    temporaries = block;
+    return block->payload();
+  }
+
+  void releaseTemporary(void *memory) {
+    Block *block = Block::owning(memory);
+    (block->previous ? block->previous->next : temporaries) = block->next;
+    if (block->next)
+      block->next->previous = block->previous;
+    releaseBlock(block);
+  }
+
+  void *allocateResult(int64_t index, int64_t dtype, int64_t rank,
+                       const int64_t *shape) {
+    if (index < 0 || dtype < 0 || dtype >= kDTypeCount || rank < 0)
+      throw Error(ErrorKind::Runtime, "a kernel asked for a malformed result");
+    while (std::ssize(results) <= index)
+      results.emplace_back();
+    Result &made = results[index];
+    made.dtype = static_cast<DType>(dtype);
+    made.shape.assign(shape, shape + rank);
+    int64_t bytes = checkedByteSize(itemSize(made.dtype), made.shape);
+    if (index == 0 && firstResultMemory)
+      return firstResultMemory;
+    made.buffer = BufferRef::allocate(bytes);
+    return made.buffer.data();
+  }
+
+  void runLoop(MlarrTask task, void *environment, int64_t count, int64_t grain,
+               int64_t scratchBytes);
+
+  [[noreturn]] void raise(int64_t kind, const char *message, int64_t count,
+                          const int64_t *values);
+
+  void *findRoutine(const char *name) {
+    for (const Routine *known = newestRoutine; known; known = known->next)
+      if (known->name == name)
+        return known->address;
+    throw Error(ErrorKind::Runtime, "the kernel needs the library routine '" +
+                                        std::string(name) +
+                                        "', which is not registered");
+  }
+
+  std::vector<Result> &results;
+  void *firstResultMemory;
+  Block *temporaries = nullptr;
+  std::exception_ptr error;
+  std::jmp_buf exit;
+};
+
+void Call::runLoop(MlarrTask task, void *environment, int64_t count,
+                   int64_t grain, int64_t scratchBytes) {
+  if (count <= 0)
+    return;
+  if (count <= grain && scratchBytes == 0)
+    return task(this, environment, 0, count);
+
+  // A task cannot fail, so all scratch memory is taken before any of them runs.
+  Team team(count, grain);
+  int64_t stride = 0;
+  BufferRef memory;
+  if (scratchBytes != 0) {
+    int64_t lines = scratchBytes / kAlignment + (scratchBytes % kAlignment > 0);
+    memory = BufferRef::allocate(
+        checkedByteSize(kAlignment, Shape{team.size(), lines}));
+    stride = lines * kAlignment;
+  }
+  auto runRange = [&](int thread, int64_t begin, int64_t end) {
+    taskScratch = static_cast<char *>(memory.data()) + thread * stride;
+    task(this, environment, begin, end);
+  };
+  team.run(
+      [](void *context, int thread, int64_t begin, int64_t end) {
+        (*static_cast<decltype(runRange) *>(context))(thread, begin, end);
+      },
+      &runRange);
+}
+
+void Call::raise(int64_t kind, const char *message, int64_t count,
+                 const int64_t *values) {
+  std::string text = message;
+  size_t hole = 0;
+  for (int64_t index = 0;
+       index < count && (hole = text.find("{}", hole)) != text.npos; ++index)
+    text.replace(hole, 2, std::to_string(values[index]));
+  bool known =
+      kind >= 0 && kind <= static_cast<int64_t>(ErrorKind::NotImplemented);
+  throw Error(known ? static_cast<ErrorKind>(kind) : ErrorKind::Runtime, text);
+}
+
+/// Adapts a method of Call to the kernel ABI. Kernels have no unwind tables, so
+/// an exception is caught here, and the jump skips only the kernel's frames.
+template <auto Method, typename... Arguments>
+auto service(MlarrServices *services, Arguments... arguments)
+    -> std::invoke_result_t<decltype(Method), Call, Arguments...> {
+  Call &call = *static_cast<Call *>(services);
+  try {
+    return (call.*Method)(arguments...);
+  } catch (const std::bad_alloc &) {
+    call.error =
+        std::make_exception_ptr(Error(ErrorKind::Memory, "out of memory"));
+  } catch (const std::exception &) {
+    call.error = std::current_exception();
+  }
+  std::longjmp(call.exit, 1);
+}
+
+Call::Call(std::vector<Result> &results, void *firstResultMemory)
+    : MlarrServices{.allocate = service<&Call::allocateTemporary>,
+                    .release = service<&Call::releaseTemporary>,
+                    .result = service<&Call::allocateResult>,
+                    .parallelFor = service<&Call::runLoop>,
+                    .scratch = [](MlarrServices *) { return taskScratch; },
+                    .fail = service<&Call::raise>,
+                    .routine = service<&Call::findRoutine>},
+      results(results), firstResultMemory(firstResultMemory) {}
+
+/// Apart from `launch`, because a jump leaves the changed locals of the
+/// function that called setjmp indeterminate.
+[[gnu::noinline]] void enter(Call &call, MlarrKernel kernel,
+                             const MlarrArgument *tensors,
+                             const int64_t *sizes) {
+  if (setjmp(call.exit) == 0)
+    kernel(&call, tensors, sizes);
+}
+
+} // namespace
+
+void launch(MlarrKernel kernel, const MlarrArgument *tensors,
+            const int64_t *sizes, std::vector<Result> &results,
+            void *firstResultMemory) {
+  counters().launches.fetch_add(1, std::memory_order_relaxed);
+  results.clear();
+  Call call(results, firstResultMemory);
+  enter(call, kernel, tensors, sizes);
+  if (call.error) [[unlikely]] {
+    results.clear();
+    std::rethrow_exception(call.error);
+  }
+}
+
+void registerRoutine(std::string name, void *address) {
+  auto *routine = new Routine{std::move(name), address, newestRoutine};
+  while (!newestRoutine.compare_exchange_weak(routine->next, routine)) {
+  }
+}
+
+} // namespace mlarr

@@ -1,0 +1,31 @@
+// Calls a kernel and serves what it asks of the runtime.
+#pragma once
+
+#include "dialect/rules/DType.h"
+#include "runtime/core/Buffer.h"
+#include "runtime/core/Shape.h"
+#include "runtime/include/mlarr/kernel_abi.h"
+
+#include <string>
+#include <vector>
+
+namespace mlarr {
+
+struct Result {
+  BufferRef buffer;
+  DType dtype = DType::Bool;
+  Shape shape;
+};
+
+/// Runs `kernel` and replaces `results` with its results. Given
+/// `firstResultMemory`, result 0 is written there and its buffer stays null.
+/// On an Error, the call's memory is freed and `results` is empty. Any number
+/// of threads may launch at once.
+void launch(MlarrKernel kernel, const MlarrArgument *tensors,
+            const int64_t *sizes, std::vector<Result> &results,
+            void *firstResultMemory = nullptr);
+
+/// Makes `address` the answer of MlarrServices::routine for `name`.
+void registerRoutine(std::string name, void *address);
+
+} // namespace mlarr
