@@ -1,0 +1,16 @@
+#include "lowering/Registration.h"
+
+#include "dialect/ir/Dialect.h"
+
+#include "mlir-c/RegisterEverything.h"
+#include "mlir/CAPI/IR.h"
+
+void mlarr::registerDialects(mlir::DialectRegistry &registry) {
+  // The C API does this without the cost of compiling every dialect's header.
+  mlirRegisterAllDialects(wrap(&registry));
+  registry.insert<MlarrDialect>();
+}
+
+void mlarr::registerPasses() {
+  // One line for each folder of passes.
+}

@@ -1,0 +1,1 @@
+"""Op classes. The build generates the module `mlarr` from the dialect's ODS records."""

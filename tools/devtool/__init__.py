@@ -1,0 +1,1 @@
+"""The implementation of tools/dev. It uses the standard library only."""
