@@ -45,8 +45,12 @@ target_include_directories(mlarr_settings INTERFACE
 target_include_directories(mlarr_settings SYSTEM INTERFACE
                            "${MLARR_GENERATED}" "${MLARR_TOOLCHAIN}/include")
 target_compile_options(mlarr_settings INTERFACE
-                       -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
-                       $<$<BOOL:${MLARR_DEVELOP}>:-Werror>)
+                       -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
+# A newer GCC's warnings must not stop an installation. GCC 12 has none, and with the same options
+# a wheel reuses a checkout's objects from ccache.
+if(MLARR_DEVELOP OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  target_compile_options(mlarr_settings INTERFACE -Werror)
+endif()
 
 # Sets `result` to the C++ sources in the given folders. Adding one needs no edit here.
 function(mlarr_sources result)

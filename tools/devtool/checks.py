@@ -11,7 +11,10 @@ from .support import ROOT, core_count, say
 Command = Sequence[str | Path]
 
 _CPP_FOLDERS = ("benchmarks", "dialect", "examples", "lowering", "runtime", "tests", "tools")
-_LIT_TESTS = ROOT / "tests" / "lit"
+_TESTS = ROOT / "tests"
+_CPP_TESTS = _TESTS / "cpp"
+_LIT_TESTS = _TESTS / "lit"
+_PYTHON_TESTS = _TESTS / "py"
 
 
 def _run_all(commands: Mapping[str, Command], env: Mapping[str, str], cwd: Path = ROOT) -> int:
@@ -31,30 +34,40 @@ def _cpp_files() -> list[Path]:
     return sorted(file for file in files if file.suffix in (".c", ".cpp", ".h"))
 
 
+def _names_tests(argument: str) -> bool:
+    path = Path(argument.partition("::")[0]).resolve()
+    return path.exists() and path.is_relative_to(_TESTS)
+
+
 def select_suites(arguments: Sequence[str], programs: Path) -> dict[str, Command]:
-    """All suites, or the one that `arguments` are for: pytest, unless they name another's path."""
-    cpp_tests = {
-        source: programs / f"test-{source.stem}"
-        for source in sorted((ROOT / "tests" / "cpp").glob("*.cpp"))
+    """The commands that run the tests under the paths in `arguments`, or all of them.
+
+    The other arguments are pytest's, or lit's if only its tests are named.
+    """
+    paths = [Path(argument).resolve() for argument in arguments if _names_tests(argument)]
+    options = [argument for argument in arguments if not _names_tests(argument)]
+    if not paths:
+        paths = [_PYTHON_TESTS if options else _TESTS]
+
+    def within(suite: Path) -> list[Path]:
+        if any(suite.is_relative_to(path) for path in paths):
+            return [suite]
+        return [path for path in paths if path.is_relative_to(suite)]
+
+    suites: dict[str, Command] = {
+        f"C++ test {source.stem}": [programs / f"test-{source.stem}"]
+        for source in sorted(_CPP_TESTS.glob("*.cpp"))
+        if within(source)
     }
-    lit = ["lit", "--succinct", "--verbose", f"--workers={core_count()}"]
-    pytest = ["pytest", f"--numprocesses={core_count()}"]
-
-    def cpp_suites(paths: Sequence[Path]) -> dict[str, Command]:
-        return {
-            f"C++ test {source.stem}": [program]
-            for source, program in cpp_tests.items()
-            if any(source.is_relative_to(path) for path in paths)
-        }
-
-    if not arguments:
-        whole = {"lit": [*lit, str(_LIT_TESTS)], "pytest": [*pytest, str(ROOT / "tests" / "py")]}
-        return cpp_suites([ROOT]) | whole
-    paths = [Path(argument).resolve() for argument in arguments]
-    if any(path.is_relative_to(_LIT_TESTS) for path in paths):
-        return {"lit": [*lit, *arguments]}
-    named = [path for path in paths if path.is_relative_to(ROOT / "tests" / "cpp")]
-    return cpp_suites(named) or {"pytest": [*pytest, *arguments]}
+    python_tests = within(_PYTHON_TESTS)
+    if lit_tests := within(_LIT_TESTS):
+        lit = ["lit", "--succinct", "--verbose", f"--workers={core_count()}"]
+        suites["lit"] = [*lit, *lit_tests, *([] if python_tests else options)]
+    if python_tests or not suites:
+        # Unless lit or C++ tests are named too, pytest judges the arguments as they were given.
+        given = [*python_tests, *options] if suites else arguments
+        suites["pytest"] = ["pytest", f"--numprocesses={core_count()}", *given]
+    return suites
 
 
 def test(checkout: Checkout, arguments: Sequence[str]) -> int:

@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from . import checks
+from . import checks, wheels
 from .checkout import Checkout
 from .support import DevError, say
 
@@ -15,6 +15,7 @@ usage: tools/dev COMMAND
   run PROGRAM [ARGUMENT...]  set up and build if needed, then run a program
   test [ARGUMENT...]         run all tests, or those that the arguments select
   build                      set up and build
+  wheel                      build the mlarr and mlarr-runtime wheels into dist/
   format                     format the Python and C++ sources
   lint                       run ruff, mypy and clang-format's check
 """
@@ -40,6 +41,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
             return checks.test(Checkout(), selection)
         case ["build"]:
             Checkout().build()
+            return 0
+        case ["wheel"]:
+            wheels.build_wheels()
             return 0
         case ["format"]:
             return checks.format_sources(Checkout())

@@ -37,17 +37,18 @@ def digest(*parts: object) -> str:
 
 def step(*command: str | Path, failure: str, env: Mapping[str, str] | None = None) -> None:
     """Run a set-up command, leaving standard input and output to the user's own command."""
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=2, env=env, check=False)
-    if result.returncode:
+    if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=2, env=env, close_fds=False):
         raise DevError(failure)
 
 
 @contextmanager
 def build_lock() -> Iterator[None]:
-    """Serialize set-up and builds. The kernel drops the lock when its holder dies."""
+    """Serialize set-up and builds. The kernel drops the lock when its last holder dies."""
     folder = cache_folder()
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as file:
+        # Steps hold it too, in case one outlives a killed tools/dev.
+        os.set_inheritable(file.fileno(), True)
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

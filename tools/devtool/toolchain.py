@@ -60,27 +60,26 @@ class Toolchain:
         return self._progress.holds("complete")
 
     def install(self) -> None:
-        """Do whatever is missing. The caller holds the build lock."""
+        """Install it, unless it is there. The caller holds the build lock."""
         if self.is_installed():
             return
         if (sys.platform, platform.machine()) != ("linux", "x86_64"):
             raise DevError(f"needs Linux on x86-64, not {sys.platform} on {platform.machine()}")
-        if not self._progress.holds("conda"):
-            self._install_conda_packages()
-            self._progress.write("conda")
+        # A half-installed package can look installed, so an interrupted prefix is made again.
+        # That takes seconds: the downloads are kept outside it.
+        shutil.rmtree(self.prefix, ignore_errors=True)
+        self._install_conda_packages()
         say("installing the test and lint tools")
-        # An interrupted pip can leave a package that looks installed and is not.
-        _pip_install(self.python, "--ignore-installed", "--no-deps", *PYPI_PACKAGES)
-        _pip_install(self.python, *PYPI_PACKAGES)
+        # -s: a package in the user's own site-packages must not count as installed.
+        _pip_install([self.python, "-s"], *PYPI_PACKAGES)
         self._progress.write("complete")
 
     def _install_conda_packages(self) -> None:
         rattler = _install_rattler()
         say(f"installing MLIR 19.1.7 and Python 3.12 (2 GB) into {self.prefix}")
-        # Downloads are kept in rattler's own cache, so starting afresh is cheap.
-        shutil.rmtree(self.prefix, ignore_errors=True)
         script = Path(__file__).with_name("conda_install.py")
-        command = (sys.executable, "-I", script, rattler, self.prefix, *CONDA_PACKAGES)
+        downloads = cache_folder() / "downloads"
+        command = (sys.executable, "-I", script, rattler, downloads, self.prefix, *CONDA_PACKAGES)
         step(*command, failure=f"could not install from conda-forge; {_CHECK_NETWORK}")
 
 
@@ -90,14 +89,14 @@ def _install_rattler() -> Path:
     if not stamp.holds("complete"):
         say("installing py-rattler")
         shutil.rmtree(folder, ignore_errors=True)
-        _pip_install(Path(sys.executable), "--target", str(folder), RATTLER)
+        _pip_install([sys.executable], "--target", str(folder), RATTLER)
         stamp.write("complete")
     return folder
 
 
-def _pip_install(python: Path, *arguments: str) -> None:
+def _pip_install(python: list[str | Path], *arguments: str) -> None:
     settings = {"PIP_REQUIRE_VIRTUALENV": "0", "PIP_ROOT_USER_ACTION": "ignore", "PIP_USER": "0"}
-    command = (python, "-E", "-m", "pip", "install", "--quiet", "--no-warn-script-location")
+    command = (*python, "-E", "-m", "pip", "install", "--quiet", "--no-warn-script-location")
     failure = f"pip could not install the tools; {_CHECK_NETWORK}"
     step(*command, *arguments, failure=failure, env=os.environ | settings)
 
