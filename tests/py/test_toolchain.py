@@ -1,6 +1,9 @@
 import ctypes
+import shutil
 import subprocess
 import sys
+
+import pytest
 
 from mlarr._compile import toolchain
 
@@ -44,3 +47,39 @@ def test_math_library_is_sleef():
     cbrt = ctypes.CDLL(toolchain.math_library()).Sleef_cbrt_u10
     cbrt.restype = ctypes.c_double
     assert cbrt(ctypes.c_double(27)) == 3
+
+
+@pytest.fixture
+def wheel_layout(tmp_path):
+    """Runs a program that has toolchain.py in a wheel's layout, with stand-ins for the bindings."""
+    private = tmp_path / "mlarr" / "_vendor" / "mlir"
+    private.mkdir(parents=True)
+    (private / "ir.py").write_text("owner = 'mlarr'")
+    (tmp_path / "mlarr" / "_compile").mkdir()
+    shutil.copy(toolchain.__file__, tmp_path / "mlarr" / "_compile")
+
+    def run(program, other_files=()):
+        for name in other_files:
+            (tmp_path / "mlir").mkdir(exist_ok=True)
+            (tmp_path / "mlir" / name).write_text("owner = 'other'")
+        program = f"from mlarr._compile import toolchain; {program}; print(mlir.ir.owner)"
+        command = [sys.executable, "-E", "-S", "-c", program]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        return result.stdout + result.stderr
+
+    return run
+
+
+def test_a_wheel_serves_mlir_if_nothing_else_does(wheel_layout):
+    assert wheel_layout("import mlir.ir") == "mlarr\n"
+
+
+@pytest.mark.parametrize("other", [["ir.py"], ["ir.py", "__init__.py"]])
+def test_a_wheel_hides_another_mlir_only_once_it_compiles(wheel_layout, other):
+    assert wheel_layout("import mlir.ir", other) == "other\n"
+    assert wheel_layout("toolchain._claim_mlir_name(); import mlir.ir", other) == "mlarr\n"
+
+
+def test_a_wheel_refuses_to_compile_with_another_mlir(wheel_layout):
+    output = wheel_layout("import mlir.ir; toolchain.context()", ["ir.py"])
+    assert "ImportError: mlarr compiles with its own copy" in output

@@ -38,7 +38,9 @@ def call_hook(hook: str, project: Path, output: Path, settings: Mapping[str, str
         toolchain.install()
         shutil.rmtree(_BUILD_FOLDER, ignore_errors=True)
         caller = (toolchain.python, "-I", "-c", _HOOK_CALLER)
-        step(*caller, hook, project, staging, all_settings, failure=f"{hook} failed", env=environment)
+        step(
+            *caller, hook, project, staging, all_settings, failure=f"{hook} failed", env=environment
+        )
         (made,) = Path(staging).iterdir()
         made.replace(output / made.name)
         return made.name
