@@ -1,6 +1,8 @@
 #include "lowering/Registration.h"
 
 #include "dialect/ir/Dialect.h"
+#include "lowering/gemm/Passes.h"
+#include "lowering/math/Passes.h"
 
 #include "mlir-c/RegisterEverything.h"
 #include "mlir/CAPI/IR.h"
@@ -13,4 +15,6 @@ void mlarr::registerDialects(mlir::DialectRegistry &registry) {
 
 void mlarr::registerPasses() {
   // One line for each folder of passes.
+  registerGemmPasses();
+  registerMathPasses();
 }

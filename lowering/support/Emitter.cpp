@@ -119,8 +119,8 @@ Val Operand::as(Emitter &e, Type type) const {
   const int64_t *integer = std::get_if<int64_t>(&content);
   TypedAttr attr;
   if (isa<FloatType>(element))
-    attr = FloatAttr::get(element,
-                          integer ? *integer : std::get<double>(content));
+    attr =
+        FloatAttr::get(element, integer ? *integer : std::get<double>(content));
   else
     attr = IntegerAttr::get(element, std::get<int64_t>(content));
   if (vector)

@@ -125,11 +125,13 @@ public:
   static llvm::SmallVector<mlir::Value> unwrap(llvm::ArrayRef<Val> values);
 
   /// Creates or folds any op with one result.
-  template <typename Op, typename... Args> Val emit(Args &&...args) {
+  template <typename Op, typename... Args>
+  Val emit(Args &&...args) {
     return Val(*this,
                builder.createOrFold<Op>(loc, std::forward<Args>(args)...));
   }
-  template <typename Op, typename... Args> Op create(Args &&...args) {
+  template <typename Op, typename... Args>
+  Op create(Args &&...args) {
     return builder.create<Op>(loc, std::forward<Args>(args)...);
   }
 

@@ -1,0 +1,61 @@
+#include "lowering/gemm/GemmEmitter.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace mlarr {
+
+Blocking::Blocking(const Target &target, Type element) {
+  int64_t bits = element.getIntOrFloatBitWidth();
+  lanes = target.lanes(bits);
+  // Six rows leave four of sixteen registers for the operands. Each row also
+  // takes an address register, so more than eight do not pay.
+  stripRows = target.vectorRegisters >= 32 ? 8 : 6;
+  panelVectors = 2;
+  panelColumns = panelVectors * lanes;
+  blockDepth = 256;
+  blockColumns = 256 * 32 / bits;
+  packedRows = 48;
+  vectorLength = 2048;
+}
+
+void GemmEmitter::outline(const Twine &name, ArrayRef<Val *> arguments,
+                          function_ref<void()> body) {
+  std::string symbol =
+      ("mlarr.gemm." + name + ".f" + Twine(element.getIntOrFloatBitWidth()))
+          .str();
+  SmallVector<Value> passed;
+  for (Val *argument : arguments)
+    passed.push_back(*argument);
+
+  auto callee = symbols.lookup<func::FuncOp>(symbol);
+  if (!callee) {
+    callee = func::FuncOp::create(
+        loc, symbol, builder.getFunctionType(ValueRange(passed), {}));
+    callee.setPrivate();
+    symbols.insert(callee);
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToStart(callee.addEntryBlock());
+    auto bind = [&](ValueRange values) {
+      for (auto [argument, value] : llvm::zip_equal(arguments, values))
+        *argument = (*this)(value);
+    };
+    bind(callee.getArguments());
+    body();
+    create<func::ReturnOp>();
+    bind(passed);
+  }
+  create<func::CallOp>(callee, passed);
+}
+
+Val GemmEmitter::mulAdd(Val a, Val b, Val c) {
+  return emit<vector::FMAOp>(a, b, c);
+}
+
+Vals GemmEmitter::zeroVectors(int64_t count) {
+  return Vals(count, constant(vectorOf(element, blocking.lanes), 0));
+}
+
+} // namespace mlarr

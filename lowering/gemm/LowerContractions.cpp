@@ -1,0 +1,66 @@
+#include "lowering/gemm/Passes.h"
+#include "lowering/gemm/Schedule.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace mlarr {
+
+#define GEN_PASS_DEF_LOWERCONTRACTIONS
+#include "lowering/gemm/Passes.h.inc"
+
+namespace {
+
+/// The product overwrites its result, so a fill that only it reads is dead.
+void eraseFill(linalg::GenericOp product) {
+  Value result = product.getDpsInits()[0];
+  linalg::FillOp fill;
+  for (Operation *user : result.getUsers()) {
+    Operation *op = product->getBlock()->findAncestorOpInBlock(*user);
+    if (!op || !op->isBeforeInBlock(product) || isa<memref::DimOp>(user))
+      continue;
+    if (fill || !isa<linalg::FillOp>(op))
+      return;
+    fill = cast<linalg::FillOp>(op);
+  }
+  if (fill)
+    fill.erase();
+}
+
+struct LowerContractions : impl::LowerContractionsBase<LowerContractions> {
+  using LowerContractionsBase::LowerContractionsBase;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    std::optional<Target> target = targetNamed(targetName);
+    if (!target) {
+      module.emitError("unknown target '") << targetName << "'";
+      return signalPassFailure();
+    }
+
+    SmallVector<linalg::GenericOp> products;
+    module.walk([&](linalg::GenericOp op) {
+      if (op->removeAttr("mlarr.contraction") && isFloatProduct(op))
+        products.push_back(op);
+    });
+    SymbolTable symbols(module);
+    for (linalg::GenericOp op : products) {
+      eraseFill(op);
+      OpBuilder builder(op);
+      GemmEmitter e(builder, op.getLoc(), *target,
+                    getElementTypeOrSelf(op.getOperand(0)), symbols);
+      emitProducts(e, readProduct(e, op));
+      op.erase();
+    }
+  }
+};
+
+} // namespace
+} // namespace mlarr
