@@ -19,5 +19,7 @@ if __name__ == "__main__":
     sys.path.insert(0, rattler_folder)
     try:
         asyncio.run(install(Path(downloads), prefix, specs))
+    except KeyboardInterrupt:
+        sys.exit(1)
     except Exception as error:  # py-rattler's errors share no other base.
         sys.exit(f"{type(error).__name__}: {error}")
