@@ -15,10 +15,11 @@ Blocking::Blocking(const Target &target, Type element) {
   stripRows = target.vectorRegisters >= 32 ? 8 : 6;
   panelVectors = 2;
   panelColumns = panelVectors * lanes;
-  blockDepth = 256;
-  blockColumns = 256 * 32 / bits;
+  // A block of 288 KiB leaves room in an L2 cache of 512 KiB.
+  blockDepth = 384;
+  blockColumns = 192 * 32 / bits;
   packedRows = 48;
-  vectorLength = 2048;
+  vectorLength = 2304;
 }
 
 void GemmEmitter::outline(const Twine &name, ArrayRef<Val *> arguments,

@@ -18,7 +18,8 @@ struct Blocking {
   int64_t blockDepth, blockColumns;
   /// How many rows of a transposed left factor are packed at a time.
   int64_t packedRows;
-  /// The most results that one matrix-vector task keeps in the L1 cache.
+  /// The most results that one matrix-vector task keeps in the L1 cache: a
+  /// multiple of both sides of the register tile.
   int64_t vectorLength;
 
   /// The distance between packed panels. One spare row keeps it from being a

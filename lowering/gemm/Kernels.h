@@ -17,7 +17,8 @@ void emitPack(GemmEmitter &e, Factor source, Val count, Val depth,
 void emitPackedProduct(GemmEmitter &e, Product tile, Val scratch);
 
 /// One matrix-vector product for each row of `a`, with no packing. The rows of
-/// `a` must run along k, and `n` is at most `vectorLength`.
+/// `a` must run along k, and unless those of `b` do too, `n` is at most
+/// `vectorLength`.
 void emitVectorProducts(GemmEmitter &e, Product tile, Val scratch);
 
 /// The arguments that pass a product and scratch memory to `outline`.

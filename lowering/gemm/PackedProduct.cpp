@@ -9,15 +9,19 @@ using namespace mlir;
 namespace mlarr {
 namespace {
 
-/// Up to `stripRows` rows of the left factor, in any layout.
+/// Up to `stripRows` rows of the left factor: the factor's own rows along k, or
+/// a packed panel.
 struct Strip {
-  Val buffer, offset, rowStride, kStride, rows;
+  Factor factor;
+  Val rows;
 };
 
 /// The micro-kernel. Returns the register tile, row by row.
 Vals multiplyPanel(GemmEmitter &e, const Strip &strip, ArrayRef<Val> rowStarts,
                    Val depth, Val scratch, Val panel) {
   const Blocking &b = e.blocking;
+  // A constant stride lets all rows share one index register.
+  int64_t kStride = strip.factor.alongK ? 1 : b.stripRows;
   Vals zeros = e.zeroVectors(b.stripRows * b.panelVectors);
   return e.loop(0, depth, 1, zeros, [&](Val k, Vals sums) {
     Vals right;
@@ -26,8 +30,8 @@ Vals multiplyPanel(GemmEmitter &e, const Strip &strip, ArrayRef<Val> rowStarts,
           scratch, {panel + k * b.panelColumns + v * b.lanes}, b.lanes));
     Val *sum = sums.begin();
     for (Val start : rowStarts) {
-      Val left =
-          e.load(strip.buffer, {start + k * strip.kStride}).broadcast(b.lanes);
+      Val left = e.load(strip.factor.rows.buffer, {start + k * kStride})
+                     .broadcast(b.lanes);
       for (Val vector : right) {
         *sum = e.mulAdd(left, vector, *sum);
         ++sum;
@@ -77,12 +81,14 @@ void storePartOfTile(GemmEmitter &e, ArrayRef<Val> tile, Rows to, Val rows,
 void emitStrip(GemmEmitter &e, Strip strip, Rows c, Val columns, Val depth,
                Val accumulate, Val scratch) {
   const Blocking &b = e.blocking;
+  Rows &a = strip.factor.rows;
+  bool direct = strip.factor.alongK;
   auto body = [&] {
-    // The last row stands in for those past the edge.
+    // The last row stands in for those past the edge. A panel is padded.
     Vals rowStarts;
     for (int64_t row = 0; row < b.stripRows; ++row)
-      rowStarts.push_back(strip.offset +
-                          min(row, strip.rows - 1) * strip.rowStride);
+      rowStarts.push_back(direct ? a.at(min(row, strip.rows - 1), 0)
+                                 : a.offset + row);
     e.loop(0, columns, b.panelColumns, [&](Val j) {
       Val panel = b.rightBlockOffset() + Blocking::panelSize(depth, 1) * j;
       Vals tile = multiplyPanel(e, strip, rowStarts, depth, scratch, panel);
@@ -96,10 +102,9 @@ void emitStrip(GemmEmitter &e, Strip strip, Rows c, Val columns, Val depth,
              });
     });
   };
-  e.outline("strip",
-            {&strip.buffer, &strip.offset, &strip.rowStride, &strip.kStride,
-             &strip.rows, &c.buffer, &c.offset, &c.stride, &columns, &depth,
-             &accumulate, &scratch},
+  e.outline(direct ? "strip" : "packed_strip",
+            {&a.buffer, &a.offset, &a.stride, &strip.rows, &c.buffer, &c.offset,
+             &c.stride, &columns, &depth, &accumulate, &scratch},
             body);
 }
 
@@ -109,19 +114,15 @@ void emitBlock(GemmEmitter &e, const Product &p, Val firstK, Val depth,
   const Blocking &b = e.blocking;
   emitPack(e, p.b.from(0, firstK), p.n, depth, b.panelColumns, scratch,
            e.index(b.rightBlockOffset()));
-  auto multiply = [&](Val row, Val buffer, Val offset, Operand rowStride,
-                      int64_t kStride) {
-    Strip strip = {buffer, offset, e.index(rowStride), e.index(kStride),
-                   min(p.m - row, b.stripRows)};
+  auto multiply = [&](Val row, Factor left) {
+    Strip strip = {left, min(p.m - row, b.stripRows)};
     emitStrip(e, strip, p.c.from(row, 0), p.n, depth, firstK > 0, scratch);
   };
 
   // Rows along k are already as good as packed for broadcasting.
   if (p.a.alongK) {
-    const Rows &a = p.a.rows;
-    e.loop(0, p.m, b.stripRows, [&](Val row) {
-      multiply(row, a.buffer, a.at(row, firstK), a.stride, 1);
-    });
+    e.loop(0, p.m, b.stripRows,
+           [&](Val row) { multiply(row, p.a.from(row, firstK)); });
     return;
   }
   e.loop(0, p.m, b.packedRows, [&](Val first) {
@@ -130,8 +131,8 @@ void emitBlock(GemmEmitter &e, const Product &p, Val firstK, Val depth,
     emitPack(e, p.a.from(first, firstK), count, depth, b.stripRows, scratch,
              packed);
     e.loop(0, count, b.stripRows, [&](Val row) {
-      multiply(first + row, scratch,
-               packed + Blocking::panelSize(depth, 1) * row, 1, b.stripRows);
+      Val panel = packed + Blocking::panelSize(depth, 1) * row;
+      multiply(first + row, {{scratch, panel, e.index(b.stripRows)}, false});
     });
   });
 }

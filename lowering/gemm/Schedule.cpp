@@ -15,15 +15,15 @@ namespace {
 /// With more rows than this, packing the right factor pays.
 constexpr int64_t kMaxVectorRows = 3;
 
-/// Each tile reads or packs its factors anew, so tiles should be large. An axis
-/// is cut into this many parts, as far as the bounds on their size allow.
-constexpr int64_t kWantedParts = 4;
-constexpr int64_t kMinTileRows = 128, kMaxTileRows = 512;
+/// Each tile reads or packs its factors anew, so tiles should be large. Within
+/// these bounds, there are enough of them to keep the threads busy.
+constexpr int64_t kWantedTiles = 16, kWantedColumnParts = 4;
+constexpr int64_t kMinTileRows = 128, kMaxTileRows = 768;
 constexpr int64_t kMinTileColumns = 64;
 
 /// A long sum with few results is cut into slices of k, whose partial results
 /// are added in f64. That feeds the threads and bounds the rounding error.
-constexpr int64_t kSliceDepth = 2048;
+constexpr int64_t kSliceDepth = 2048, kRowSumSliceDepth = 256;
 constexpr int64_t kMaxPartialResults = 1 << 18;
 
 /// The vector operations that are worth handing to another thread.
@@ -44,9 +44,9 @@ Cut cut(Val extent, Val parts, int64_t multiple) {
   return {extent, size, ceilDiv(nonEmpty, size)};
 }
 
-Cut cutIntoTiles(Val extent, int64_t minSize, Operand maxSize,
+Cut cutIntoTiles(Val extent, Val wanted, int64_t minSize, Operand maxSize,
                  int64_t multiple) {
-  Val parts = min(extent / minSize, kWantedParts);
+  Val parts = min(extent / minSize, wanted);
   parts = max(parts, ceilDiv(extent, maxSize));
   // An even number shares out better.
   return cut(extent, select(parts > 1, roundUp(parts, 2), parts), multiple);
@@ -72,16 +72,19 @@ Plan makePlan(const Blocking &b, const BatchedProduct &products) {
   plan.fewRows = (p.m <= kMaxVectorRows) & isVector(p.a, p.m) & ~plan.oneColumn;
   plan.results = products.count() * p.m * p.n;
 
-  // Sums of rows stream best over long rows.
-  Val maxRows = select(plan.oneColumn, b.vectorLength, kMaxTileRows);
-  Val maxColumns = select(plan.fewRows, b.vectorLength, b.blockColumns);
-  plan.rows = cutIntoTiles(p.m, kMinTileRows, roundDown(maxRows, b.stripRows),
-                           b.stripRows);
-  plan.columns =
-      cutIntoTiles(p.n, p.a.alongK ? kMinTileColumns : 2 * kMinTileColumns,
-                   maxColumns, b.panelColumns);
-  Val slices =
-      min(p.k / kSliceDepth, kMaxPartialResults / max(plan.results, 1));
+  // A sum of rows streams best over whole rows, so only k is cut for it.
+  Val sumsRows = (plan.oneColumn & !p.a.alongK) | (plan.fewRows & !p.b.alongK);
+  Val wanted = select(sumsRows, 0, kWantedTiles / max(products.count(), 1));
+  // Packing the left factor too takes wider tiles to pay off.
+  int64_t minColumns = p.a.alongK ? kMinTileColumns : 2 * kMinTileColumns;
+  plan.columns = cutIntoTiles(
+      p.n, min(wanted, kWantedColumnParts), minColumns,
+      select(plan.fewRows, b.vectorLength, b.blockColumns), b.panelColumns);
+  plan.rows =
+      cutIntoTiles(p.m, wanted / plan.columns.count, kMinTileRows,
+                   select(sumsRows, b.vectorLength, kMaxTileRows), b.stripRows);
+  Val slices = min(p.k / select(sumsRows, kRowSumSliceDepth, kSliceDepth),
+                   kMaxPartialResults / max(plan.results, 1));
   plan.slices = cut(p.k, slices, b.lanes);
   return plan;
 }

@@ -38,6 +38,12 @@ SplitExp splitExp(MathEmitter &m, Val x, int bias) {
   return {m.mulAdd(r * r, tail, r) + 1, bitsOf(rounded)};
 }
 
+/// For arguments whose result is a normal number.
+Val boundedExp(MathEmitter &m, Val x) {
+  auto [fraction, exponent] = splitExp(m, x, 0);
+  return floatOf(bitsOf(fraction) + (exponent << kFractionBits));
+}
+
 } // namespace
 
 Val emitExpF32(MathEmitter &m, Val x) {
@@ -60,10 +66,22 @@ Val emitTanhF32(MathEmitter &m, Val x) {
   Val nearZero = m.mulAdd(tail * square, a, a);
 
   Val bounded = select(a < 10, a, 10);
-  auto [fraction, exponent] = splitExp(m, bounded + bounded, kExponentBias);
-  Val nearOne =
-      1 - 2 / m.mulAdd(fraction, floatOf(exponent << kFractionBits), 1);
+  Val nearOne = 1 - 2 / (boundedExp(m, bounded + bounded) + 1);
   return m.copySign(select(a >= 0.625, nearOne, nearZero), x);
+}
+
+Val emitErfF32(MathEmitter &m, Val x) {
+  Val a = abs(x);
+  // erf(a) / a - 1 for a <= 1.
+  Val tail =
+      m.polynomial(x * x, {0.128379166, -0.37612626, 0.112835787, -0.0268533472,
+                           0.0051871622, -0.00079978531, 7.80690316e-05});
+  // log(erfc(a)) for 1 <= a <= 4, fitted for the error of erf.
+  Val logErfc = m.polynomial(select(a < 4, a, 4) - 1,
+                             {-1.84960556, -2.63895988, -0.843218088,
+                              -0.0410471484, 0.00904631894, -0.00115696806});
+  Val nearOne = 1 - boundedExp(m, logErfc);
+  return m.copySign(select(a >= 1, nearOne, m.mulAdd(tail, a, a)), x);
 }
 
 Val emitLogF32(MathEmitter &m, Val x) {

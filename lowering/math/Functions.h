@@ -8,6 +8,7 @@
 namespace mlarr {
 
 // Elementary.cpp: inline code for f32, within 2 ULP.
+Val emitErfF32(MathEmitter &m, Val x);
 Val emitExpF32(MathEmitter &m, Val x);
 Val emitLogF32(MathEmitter &m, Val x);
 Val emitTanhF32(MathEmitter &m, Val x);
@@ -15,6 +16,7 @@ Val emitTanhF32(MathEmitter &m, Val x);
 // RangeRepairs.cpp: SLEEF, extended to the arguments that it gets wrong.
 Val emitSinhOrCosh(MathEmitter &m, llvm::StringRef name, Val x);
 Val emitAsinhOrAcosh(MathEmitter &m, llvm::StringRef name, Val x);
+Val emitLog1p(MathEmitter &m, Val x);
 Val emitFmod(MathEmitter &m, Val x, Val y);
 Val emitLgammaF64(MathEmitter &m, Val x);
 Val emitTgammaF64(MathEmitter &m, Val x);

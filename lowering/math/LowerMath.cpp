@@ -48,7 +48,7 @@ std::optional<StringRef> sleefAccuracy(StringRef name, size_t arity) {
         .Default(std::nullopt);
   if (arity == 1)
     return tag.Cases("sin", "cos", "tan", "asin", "acos", "atan", "u10")
-        .Cases("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "u10")
+        .Cases("exp", "exp2", "expm1", "log", "log2", "log10", "u10")
         .Cases("tanh", "atanh", "cbrt", "erf", "u10")
         .Case("erfc", "u15")
         .Default(std::nullopt);
@@ -57,6 +57,7 @@ std::optional<StringRef> sleefAccuracy(StringRef name, size_t arity) {
 
 std::optional<Val> emitUnary(MathEmitter &m, StringRef name, Val x) {
   Unary inlineF32 = llvm::StringSwitch<Unary>(name)
+                        .Case("erf", emitErfF32)
                         .Case("exp", emitExpF32)
                         .Case("log", emitLogF32)
                         .Case("tanh", emitTanhF32)
@@ -78,6 +79,8 @@ std::optional<Val> emitUnary(MathEmitter &m, StringRef name, Val x) {
     return emitSinhOrCosh(m, name, x);
   if (name == "asinh" || name == "acosh")
     return emitAsinhOrAcosh(m, name, x);
+  if (name == "log1p")
+    return emitLog1p(m, x);
   if (name == "erfinv")
     return emitErfinv(m, x);
   return std::nullopt;

@@ -90,9 +90,15 @@ Val MathEmitter::sleef(StringRef name, ArrayRef<Val> operands,
 Val MathEmitter::callSleef(StringRef name, ArrayRef<Val> registers,
                            StringRef accuracy) {
   Val first = registers[0];
-  std::string symbol = llvm::formatv(
-      "Sleef_{0}{1}{2}_{3}{4}", name, first.elementType().isF32() ? "f" : "d",
-      first.lanes(), accuracy, sleefExtension(target));
+  // In the default versions of these, one large lane changes how the others are
+  // reduced. SLEEF's reproducible versions keep the lanes apart.
+  StringRef version;
+  if (name == "sin" || name == "cos" || name == "tan")
+    version = target.hasFma ? "finz_" : "cinz_";
+  std::string symbol =
+      llvm::formatv("Sleef_{0}{1}{2}{3}_{4}{5}", version, name,
+                    first.elementType().isF32() ? "f" : "d", first.lanes(),
+                    accuracy, sleefExtension(target));
   auto callee = symbols.lookup<func::FuncOp>(symbol);
   if (!callee) {
     SmallVector<Type> inputs(registers.size(), first.type());

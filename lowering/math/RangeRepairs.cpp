@@ -20,6 +20,11 @@ Val emitAsinhOrAcosh(MathEmitter &m, llvm::StringRef name, Val x) {
   });
 }
 
+Val emitLog1p(MathEmitter &m, Val x) {
+  // SLEEF drops the last bit of a denormal, and so the sign of the smallest.
+  return select(abs(x) < 0x1p-60, x, m.sleef("log1p", x));
+}
+
 Val emitFmod(MathEmitter &m, Val x, Val y) {
   // SLEEF needs x / y to be finite. Reducing by multiples of y first is exact,
   // and a multiple that overflows changes nothing.
