@@ -1,6 +1,7 @@
 #include "lowering/Registration.h"
 
 #include "dialect/ir/Dialect.h"
+#include "lowering/cpu/Passes.h"
 #include "lowering/gemm/Passes.h"
 #include "lowering/math/Passes.h"
 
@@ -15,6 +16,7 @@ void mlarr::registerDialects(mlir::DialectRegistry &registry) {
 
 void mlarr::registerPasses() {
   // One line for each folder of passes.
+  registerCpuLowering();
   registerGemmPasses();
   registerMathPasses();
 }

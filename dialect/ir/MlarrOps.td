@@ -11,3 +11,8 @@ def AddOp : Op<Mlarr_Dialect, "add", [Pure, SameOperandsAndResultType]> {
   let arguments = (ins AnyRankedTensor:$lhs, AnyRankedTensor:$rhs);
   let results = (outs AnyRankedTensor:$result);
 }
+
+def Mlarr_RaiseOp : Op<Mlarr_Dialect, "raise"> {
+  let arguments = (ins Variadic<I64>:$values, I32Attr:$kind, StrAttr:$message);
+  let assemblyFormat = "`(` $values `)` attr-dict";
+}

@@ -2,8 +2,11 @@
 
 #include "dialect/ir/Dialect.h"
 #include "lowering/Registration.h"
+#include "lowering/object/CodeGen.h"
+#include "lowering/object/Link.h"
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
 
 #include "mlir-c/Bindings/Python/Interop.h"
 #include "mlir/CAPI/IR.h"
@@ -35,10 +38,46 @@ void registerWith(nb::handle pythonContext) {
   context->loadDialect<mlarr::MlarrDialect>();
 }
 
+mlir::ModuleOp unwrapModule(nb::handle pythonModule) {
+  nb::object capsule = pythonModule.attr(MLIR_PYTHON_CAPI_PTR_ATTR);
+  MlirModule module = mlirPythonCapsuleToModule(capsule.ptr());
+  if (mlirModuleIsNull(module))
+    throw nb::python_error();
+  return unwrap(module);
+}
+
+// Emission keeps the GIL, so that no Python thread forks while a lock is held.
+nb::bytes emitSharedObject(nb::handle module, const std::string &target,
+                           const std::string &mathLibrary) {
+  std::string bytes =
+      mlarr::linkSharedObject(mlarr::generateCode(unwrapModule(module), target,
+                                                  mlarr::CodeFormat::Object),
+                              mathLibrary);
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+std::string emitText(nb::handle module, const std::string &target,
+                     const std::string &kind) {
+  if (kind != "llvm" && kind != "asm")
+    throw std::runtime_error("emit_text: kind must be 'llvm' or 'asm', got '" +
+                             kind + "'");
+  return mlarr::generateCode(unwrapModule(module), target,
+                             kind == "llvm" ? mlarr::CodeFormat::OptimizedIr
+                                            : mlarr::CodeFormat::Assembly);
+}
+
 } // namespace
 
 NB_MODULE(_compiler, module) {
   mlarr::registerPasses();
   module.def("register", &registerWith, nb::arg("context"),
              "Load the mlarr dialect into an mlir.ir.Context.");
+  module.def("emit_shared_object", &emitSharedObject, nb::arg("module"),
+             nb::arg("target"), nb::arg("math_library"),
+             "Compile and link a module in the LLVM dialect. math_library is "
+             "the path of SLEEF.");
+  module.def("emit_text", &emitText, nb::arg("module"), nb::arg("target"),
+             nb::arg("kind"),
+             "Print a module in the LLVM dialect as optimized LLVM IR ('llvm') "
+             "or as assembly ('asm').");
 }

@@ -1,0 +1,82 @@
+include "mlir/Pass/PassBase.td"
+
+class CpuPass<string name> : Pass<name, "mlir::ModuleOp"> {
+  let dependentDialects = [
+    "mlir::arith::ArithDialect", "mlir::bufferization::BufferizationDialect",
+    "mlir::func::FuncDialect", "mlir::linalg::LinalgDialect",
+    "mlir::LLVM::LLVMDialect", "mlir::memref::MemRefDialect",
+    "mlir::scf::SCFDialect", "mlir::vector::VectorDialect"
+  ];
+}
+
+class TargetedCpuPass<string name> : CpuPass<name> {
+  let options = [
+    Option<"target", "target", "std::string", "\"x86-64-v3\"",
+           "The CPU to generate code for">
+  ];
+}
+
+def Bufferize : CpuPass<"mlarr-bufferize"> {
+  let summary = "Turn tensors into dense buffers";
+  let description = [{
+    Accepts the linalg stage. Leaves no tensors. Every op writes into a buffer
+    that was allocated for it alone, so arguments are never written. Reshapes
+    become `memref.reinterpret_cast`.
+  }];
+}
+
+def PlaceResults : CpuPass<"mlarr-place-results"> {
+  let summary = "Compute the results of public functions in their own memory";
+  let description = [{
+    Accepts buffers. Guarantees that each value that a public function returns
+    is a distinct `memref.alloc` in its entry block. The buffer behind a reshape
+    becomes a view of the result. Anything else is copied.
+  }];
+}
+
+def ReleaseBuffers : CpuPass<"mlarr-release-buffers"> {
+  let summary = "Release each buffer after its last use";
+  let description = [{
+    Accepts buffers in `func` and `scf` ops. Each buffer belongs to one block.
+    Terminators and the initial values of loops pass ownership on; a buffer that
+    the block cannot give away is copied there. Memory allocated inside an
+    `scf.parallel` is scratch memory and is left alone.
+  }];
+}
+
+def LowerGenerics : TargetedCpuPass<"mlarr-lower-generics"> {
+  let summary = "Turn generics, fills and copies into parallel vector loops";
+  let description = [{
+    Accepts linalg on dense buffers. Leaves `scf` loops on one-dimensional
+    vectors that touch no memory outside the operands. How the work is split
+    depends on shapes alone, never on the number of threads.
+  }];
+}
+
+def AdoptKernelAbi : CpuPass<"mlarr-adopt-kernel-abi"> {
+  let summary = "Make public functions entry points that call the runtime";
+  let description = [{
+    Accepts the loops stage. Gives each public function the name and signature
+    of a `MlarrKernel`, and every other function the `MlarrServices` as its
+    first argument. Outside parallel loops, allocations, releases and
+    `mlarr.raise` become calls of services.
+  }];
+}
+
+def OutlineTasks : CpuPass<"mlarr-outline-tasks"> {
+  let summary = "Run parallel loops on the runtime's thread pool";
+  let description = [{
+    Accepts what `mlarr-adopt-kernel-abi` leaves. Each outermost `scf.parallel`
+    becomes a `MlarrTask` and its allocations become scratch memory. Equal tasks
+    share a function. A loop that is known to be too small for a second thread
+    calls its task directly.
+  }];
+}
+
+def ConvertToLlvm : TargetedCpuPass<"mlarr-convert-to-llvm"> {
+  let summary = "Convert loops on buffers to the LLVM dialect";
+  let description = [{
+    Accepts what `mlarr-outline-tasks` leaves. Leaves only the LLVM dialect,
+    with every stack allocation at the start of its function.
+  }];
+}

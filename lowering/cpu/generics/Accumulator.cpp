@@ -1,0 +1,155 @@
+#include "lowering/cpu/generics/Accumulator.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+
+namespace mlarr {
+namespace {
+
+Val isNan(Val x) { return x != x; }
+
+/// Applies the body's own op, possibly in a wider type. In float64, a float32
+/// sum is all but exact, so it hardly depends on the order either.
+class Plain : public Accumulator {
+public:
+  Plain(Operation *combiner, Val identity, Type wide)
+      : Accumulator({identity.to(wide)}), name(combiner->getName()),
+        narrow(identity.type()) {}
+
+  Vals add(Vals state, Val element, Val) const override {
+    return merge(state, {element.to(state[0].elementType())});
+  }
+  Vals merge(Vals a, Vals b) const override {
+    Emitter &e = a[0].emitter();
+    OperationState op(e.loc, name, {a[0], b[0]}, a[0].type());
+    return {e(e.builder.create(op)->getResult(0))};
+  }
+  Vals finish(Vals state) const override { return {state[0].to(narrow)}; }
+
+private:
+  OperationName name;
+  Type narrow;
+};
+
+/// A float64 sum with a second float64 for its rounding errors.
+class CompensatedSum : public Accumulator {
+public:
+  explicit CompensatedSum(Val zero) : Accumulator({zero, zero}) {}
+
+  Vals add(Vals state, Val element, Val) const override {
+    // Knuth's two-sum gives the exact error of an addition without a branch.
+    Val sum = state[0] + element;
+    Val absorbed = sum - state[0];
+    Val lostOfState = state[0] - (sum - absorbed);
+    Val lostOfElement = element - absorbed;
+    return {sum, state[1] + (lostOfState + lostOfElement)};
+  }
+  Vals merge(Vals a, Vals b) const override {
+    return add({a[0], a[1] + b[1]}, b[0], Val());
+  }
+  Vals finish(Vals state) const override {
+    // An infinite sum leaves NaN as its error.
+    return {select(isNan(state[1]), state[0], state[0] + state[1])};
+  }
+};
+
+/// `maximumf` and `minimumf` without their costly ordering of signed zeros.
+class FloatExtreme : public Accumulator {
+public:
+  FloatExtreme(Val identity, bool isMax)
+      : Accumulator({identity}), isMax(isMax) {}
+
+  Vals add(Vals state, Val element, Val) const override {
+    return merge(state, {element});
+  }
+  Vals merge(Vals a, Vals b) const override {
+    Val extreme = select(isMax ? b[0] > a[0] : b[0] < a[0], b[0], a[0]);
+    return {select(isNan(b[0]), b[0], extreme)};
+  }
+
+private:
+  bool isMax;
+};
+
+/// The extreme and its first position. NaN beats every number.
+class ArgExtreme : public Accumulator {
+public:
+  ArgExtreme(ArrayRef<Val> identities, StringRef kind)
+      : Accumulator({identities[0], identities[1].emitter().constant(
+                                        identities[1].type(), 0)}),
+        isUnsigned(kind.starts_with("u")), isMax(kind.ends_with("max")) {}
+
+  Vals add(Vals state, Val element, Val position) const override {
+    return pick(beats(element, state[0]),
+                {element, position.to(state[1].elementType())}, state);
+  }
+  Vals merge(Vals a, Vals b) const override {
+    Val better = beats(b[0], a[0]), worse = beats(a[0], b[0]);
+    Val earlier = b[1] < a[1];
+    return pick(better | (~worse & earlier), b, a);
+  }
+
+private:
+  Val beats(Val x, Val y) const {
+    auto [low, high] = isMax ? std::pair(y, x) : std::pair(x, y);
+    if (!x.isFloat())
+      return isUnsigned ? lessUnsigned(low, high) : low < high;
+    Val betterOrNan = ~(low >= high);
+    return betterOrNan & (y == y);
+  }
+  static Vals pick(Val condition, Vals a, Vals b) {
+    return {select(condition, a[0], b[0]), select(condition, a[1], b[1])};
+  }
+
+  bool isUnsigned, isMax;
+};
+
+std::unique_ptr<Accumulator> accumulatorFor(Operation *combiner, Val identity) {
+  Type type = identity.type();
+  if (isa<arith::AddFOp>(combiner) && type.isF64())
+    return std::make_unique<CompensatedSum>(identity);
+  if (isa<arith::AddFOp, arith::MulFOp>(combiner))
+    return std::make_unique<Plain>(combiner, identity,
+                                   Float64Type::get(type.getContext()));
+  if (isa<arith::MaximumFOp, arith::MinimumFOp>(combiner))
+    return std::make_unique<FloatExtreme>(identity,
+                                          isa<arith::MaximumFOp>(combiner));
+  if (isa<arith::AddIOp, arith::MulIOp, arith::AndIOp, arith::OrIOp,
+          arith::XOrIOp, arith::MaxSIOp, arith::MinSIOp, arith::MaxUIOp,
+          arith::MinUIOp, arith::MaxNumFOp, arith::MinNumFOp>(combiner))
+    return std::make_unique<Plain>(combiner, identity, type);
+  return nullptr;
+}
+
+} // namespace
+
+std::unique_ptr<Accumulator> Accumulator::create(linalg::GenericOp op,
+                                                 ArrayRef<Val> identities) {
+  Value running = op.getRegionOutputArgs().front();
+  Operation *combiner =
+      op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+  if (!combiner || !llvm::is_contained(combiner->getOperands(), running))
+    return nullptr;
+  auto element = llvm::find_if(combiner->getOperands(), [&](Value operand) {
+    return operand != running && operand.getType() == running.getType();
+  });
+  if (element == combiner->getOperands().end())
+    return nullptr;
+
+  std::unique_ptr<Accumulator> accumulator;
+  auto kind = op->getAttrOfType<StringAttr>("mlarr.arg_reduce");
+  if (kind && identities.size() == 2)
+    accumulator = std::make_unique<ArgExtreme>(identities, kind.getValue());
+  else if (identities.size() == 1 && running.hasOneUse())
+    accumulator = accumulatorFor(combiner, identities[0]);
+  if (accumulator)
+    accumulator->element = *element;
+  return accumulator;
+}
+
+Vals Accumulator::initial(int64_t lanes) const {
+  return llvm::map_to_vector(start, [&](Val v) { return v.broadcast(lanes); });
+}
+
+} // namespace mlarr

@@ -1,0 +1,39 @@
+// What a reduction keeps while it runs, and how it combines that.
+#pragma once
+
+#include "lowering/support/Emitter.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+#include <memory>
+
+namespace mlarr {
+
+/// A state is a list of scalars, or of vectors with one state in each lane.
+class Accumulator {
+public:
+  /// Recognizes the body of `op`, whose results start as `identities`. Returns
+  /// null unless its elements may be combined in any order.
+  static std::unique_ptr<Accumulator> create(mlir::linalg::GenericOp op,
+                                             llvm::ArrayRef<Val> identities);
+  virtual ~Accumulator() = default;
+
+  /// The state before the first element.
+  Vals initial(int64_t lanes) const;
+  /// Takes in the next element, which has this position on the reduced axis.
+  virtual Vals add(Vals state, Val element, Val position) const = 0;
+  virtual Vals merge(Vals a, Vals b) const = 0;
+  /// The results of the reduction.
+  virtual Vals finish(Vals state) const { return state; }
+
+  /// The value of the body that is reduced.
+  mlir::Value element;
+
+protected:
+  explicit Accumulator(Vals start) : start(std::move(start)) {}
+
+private:
+  Vals start;
+};
+
+} // namespace mlarr

@@ -1,0 +1,173 @@
+#include "lowering/cpu/generics/LoopNest.h"
+
+#include "lowering/cpu/Buffers.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/SmallBitVector.h"
+
+using namespace mlir;
+
+namespace mlarr {
+namespace {
+
+/// The axes that an operand varies along, outermost first.
+using AxisList = SmallVector<unsigned>;
+
+bool isDenseBuffer(Value value) {
+  auto type = dyn_cast<MemRefType>(value.getType());
+  return type && type.getLayout().isIdentity();
+}
+
+Value flatten(Emitter &e, Value buffer, ArrayRef<Val> sizes) {
+  if (sizes.size() == 1)
+    return buffer;
+  auto type =
+      MemRefType::get({ShapedType::kDynamic}, getElementTypeOrSelf(buffer));
+  return denseView(e, buffer, type, productOf(e, sizes));
+}
+
+/// Whether `inner` directly follows `outer` in the list, or both are absent.
+bool areAdjacent(const AxisList &axes, unsigned outer, unsigned inner) {
+  const unsigned *found = llvm::find(axes, outer);
+  if (found == axes.end())
+    return !llvm::is_contained(axes, inner);
+  return found + 1 != axes.end() && found[1] == inner;
+}
+
+/// Adds the axes that `value` is computed from, except through loads.
+void collectAxes(Value value, Block *body, llvm::SetVector<unsigned> &axes,
+                 DenseSet<Value> &seen) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getBlock() != body || isa<memref::LoadOp>(op) ||
+      !seen.insert(value).second)
+    return;
+  if (auto index = dyn_cast<linalg::IndexOp>(op))
+    axes.insert(index.getDim());
+  for (Value operand : op->getOperands())
+    collectAxes(operand, body, axes, seen);
+}
+
+/// The order in memory of whatever most of the traffic goes to: the result of
+/// an elementwise op, or what a reduction reads along the most axes.
+AxisList dominantOrder(linalg::GenericOp op, ArrayRef<AxisList> operands) {
+  if (!op.getNumReductionLoops())
+    return operands.back();
+  SmallVector<AxisList> candidates(operands);
+  for (auto load : op.getBody()->getOps<memref::LoadOp>()) {
+    llvm::SetVector<unsigned> axes;
+    DenseSet<Value> seen;
+    for (Value index : load.getIndices())
+      collectAxes(index, op.getBody(), axes, seen);
+    candidates.emplace_back(axes.begin(), axes.end());
+  }
+  return *llvm::max_element(candidates, [](const auto &a, const auto &b) {
+    return a.size() < b.size();
+  });
+}
+
+} // namespace
+
+LogicalResult LoopNest::checkSupported(linalg::GenericOp op) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (!isDenseBuffer(operand.get()) ||
+        !op.getMatchingIndexingMap(&operand).isProjectedPermutation(
+            /*allowZeroInResults=*/true))
+      return op.emitError() << "operand " << operand.getOperandNumber()
+                            << " must be a dense buffer whose map is a "
+                               "projected permutation";
+  for (Operation &inner : op.getBody()->without_terminator()) {
+    if (!wouldOpBeTriviallyDead(&inner))
+      return inner.emitError("the body of a generic must have no side effects");
+    auto load = dyn_cast<memref::LoadOp>(inner);
+    if (load && (!isDenseBuffer(load.getMemRef()) ||
+                 load.getMemRef().getParentBlock() == op.getBody()))
+      return load.emitError("must read a dense buffer from outside the body");
+  }
+  return success();
+}
+
+LoopNest::LoopNest(Emitter &e, linalg::GenericOp op, const Target &target)
+    : e(e), op(op), target(target) {
+  // First one loop for each axis.
+  unsigned operandCount = op->getNumOperands();
+  SmallVector<Loop> axes;
+  for (auto [axis, kind] : llvm::enumerate(op.getIteratorTypesArray()))
+    axes.push_back({Val(), kind == utils::IteratorType::reduction,
+                    static_cast<unsigned>(axis),
+                    SmallVector<std::optional<Val>>(operandCount)});
+  SmallVector<AxisList> operandAxes(operandCount);
+  for (auto [number, map] : llvm::enumerate(op.getIndexingMapsArray())) {
+    Vals sizes = sizesOf(e, op->getOperand(number));
+    buffers.push_back(flatten(e, op->getOperand(number), sizes));
+    for (auto [expr, size, stride] :
+         llvm::zip_equal(map.getResults(), sizes, denseStrides(e, sizes))) {
+      auto dim = dyn_cast<AffineDimExpr>(expr);
+      if (!dim)
+        continue;
+      Loop &axis = axes[dim.getPosition()];
+      if (!axis.extent.value() || size.constant())
+        axis.extent = size;
+      axis.strides[number] = stride;
+      operandAxes[number].push_back(axis.axis);
+    }
+  }
+
+  auto isUnit = [&](unsigned axis) {
+    return axes[axis].extent.constant() == 1;
+  };
+  for (AxisList &list : operandAxes)
+    llvm::erase_if(list, isUnit);
+  AxisList dominant = dominantOrder(op, operandAxes), order;
+  for (unsigned axis = 0; axis < axes.size(); ++axis)
+    if (!llvm::is_contained(dominant, axis))
+      order.push_back(axis);
+  order.append(dominant);
+  llvm::erase_if(order, isUnit);
+
+  llvm::SmallBitVector isIndexed(axes.size());
+  op.walk([&](linalg::IndexOp index) { isIndexed.set(index.getDim()); });
+  auto canMerge = [&](const Loop &outer, const Loop &inner) {
+    return outer.isReduction == inner.isReduction && !isIndexed[outer.axis] &&
+           !isIndexed[inner.axis] &&
+           llvm::all_of(operandAxes, [&](const AxisList &list) {
+             return areAdjacent(list, outer.axis, inner.axis);
+           });
+  };
+  for (unsigned axis : order) {
+    Loop loop = axes[axis];
+    if (!loops.empty() && canMerge(loops.back(), loop))
+      loop.extent = loops.pop_back_val().extent * loop.extent;
+    loops.push_back(loop);
+  }
+  if (loops.empty())
+    loops.push_back({e.index(1), false, static_cast<unsigned>(axes.size()),
+                     SmallVector<std::optional<Val>>(operandCount)});
+
+  for (auto load : op.getBody()->getOps<memref::LoadOp>()) {
+    Value buffer = load.getMemRef();
+    if (indexedBuffers.contains(buffer))
+      continue;
+    Vals sizes = sizesOf(e, buffer);
+    indexedBuffers[buffer] = {flatten(e, buffer, sizes),
+                              denseStrides(e, sizes)};
+  }
+}
+
+Vals LoopNest::extents() const {
+  return llvm::map_to_vector(loops, [](const Loop &l) { return l.extent; });
+}
+
+Val LoopNest::offset(unsigned operand, ArrayRef<Val> positions) const {
+  Val sum = e.index(0);
+  for (auto [position, loop] : llvm::zip_first(positions, loops))
+    if (loop.strides[operand])
+      sum = position * *loop.strides[operand] + sum;
+  return sum;
+}
+
+bool LoopNest::isStrided(unsigned operand) const {
+  const std::optional<Val> &stride = inner().strides[operand];
+  return stride && stride->constant() != 1;
+}
+
+} // namespace mlarr

@@ -1,0 +1,233 @@
+// A reduction is tiled like an elementwise op. Where several tiles reduce into
+// the same results, each stores its states, and the calling thread then merges
+// them in a fixed order.
+
+#include "lowering/cpu/Buffers.h"
+#include "lowering/cpu/generics/Accumulator.h"
+#include "lowering/cpu/generics/Row.h"
+#include "lowering/cpu/generics/Schedules.h"
+#include "lowering/cpu/generics/Tiling.h"
+
+using namespace mlir;
+
+namespace mlarr {
+namespace {
+
+/// The columns of a tile that reduces across rows; their states fit in L1.
+constexpr int64_t kColumnsPerTile = 1024;
+/// Storing and merging a column's state takes as long as adding several rows,
+/// so such a tile has at least this many, and a large reduction has taller
+/// tiles rather than more than `kEnoughTiles`.
+constexpr int64_t kMinRowsPerTile = 256;
+constexpr int64_t kEnoughTiles = 64;
+/// A body up to this cost waits for the latency of a single accumulator.
+constexpr int64_t kLatencyBoundCost = 8;
+
+/// The fill of `buffer` among the ops directly before `op`, or null.
+linalg::FillOp findFill(Operation *op, Value buffer) {
+  while ((op = op->getPrevNode())) {
+    auto fill = dyn_cast<linalg::FillOp>(op);
+    if (fill && stripDenseViews(fill.output()) == stripDenseViews(buffer))
+      return fill;
+    if (!fill && !isa<memref::AllocOp>(op) && !isMemoryEffectFree(op))
+      break;
+  }
+  return {};
+}
+
+/// Merges the lanes of a state into one.
+Vals mergeLanes(const Accumulator &accumulator, Vals state) {
+  if (!state[0].lanes())
+    return state;
+  for (int64_t half = state[0].lanes() / 2; half > 0; half /= 2) {
+    auto part = [&](int64_t first) {
+      return llvm::map_to_vector(state, [&](Val v) {
+        return half == 1 ? v.lane(first) : shuffle(v, half, [&](int64_t lane) {
+          return first + lane;
+        });
+      });
+    };
+    Vals low = part(0), high = part(half);
+    state = accumulator.merge(low, high);
+  }
+  return state;
+}
+
+class Reduction {
+public:
+  Reduction(const LoopNest &nest, const Accumulator &accumulator)
+      : e(nest.e), nest(nest), accumulator(accumulator), analysis(nest),
+        firstResult(nest.op.getNumDpsInputs()),
+        parallelDepth(llvm::count_if(
+            ArrayRef(nest.loops).drop_back(),
+            [](const Loop &loop) { return !loop.isReduction; })) {}
+
+  void emit() {
+    resultCount = e.dim(nest.buffers[firstResult], 0);
+    Tiling tiling = chooseTiling();
+    Val parts = tiling.parts();
+    isSplit = parts > 1;
+    if (isSplit.constant() != 0)
+      for (Val state : accumulator.initial(0))
+        partials.push_back(
+            e.alloc(state.type(), select(isSplit, parts * resultCount, 0)));
+
+    tiling.forEachTile([&](const Tile &tile) {
+      ArrayRef<Span> spans = tile.spans;
+      forEachPoint({}, spans.take_front(parallelDepth), [&](ArrayRef<Val> at) {
+        if (nest.inner().isReduction)
+          reduceAlongRows(at, spans.drop_front(parallelDepth), tile.part);
+        else
+          reduceAcrossRows(at, spans.drop_front(parallelDepth), tile.part);
+      });
+    });
+
+    e.when(isSplit, [&] { mergeParts(parts); });
+    for (Value buffer : partials)
+      e.create<memref::DeallocOp>(buffer);
+  }
+
+private:
+  Tiling chooseTiling() const {
+    int64_t elements = analysis.elementsPerTask();
+    if (nest.inner().isReduction)
+      // Merging the lanes costs each row about as much as four more steps.
+      return {nest, elements,
+              rowsHolding(elements, nest, elements, 4 * analysis.lanes)};
+    Val rows = rowsHolding(elements, nest, kColumnsPerTile, analysis.lanes);
+    Val total = productOf(e, nest.extents());
+    rows = max(rows, total / (kColumnsPerTile * kEnoughTiles));
+    return {nest, kColumnsPerTile, max(rows, kMinRowsPerTile)};
+  }
+
+  /// The innermost loop reduces, so states stay in registers.
+  void reduceAlongRows(ArrayRef<Val> at, ArrayRef<Span> spans, Val part) {
+    int64_t lanes = analysis.lanes;
+    std::optional<int64_t> length = nest.inner().extent.constant();
+    if (analysis.cost() <= kLatencyBoundCost && lanes <= 16 &&
+        (!length || *length >= 4 * lanes))
+      lanes *= 2;
+    auto addRow = [&](ArrayRef<Val> outer, Vals state) {
+      Row row(nest, analysis, outer);
+      return forEachChunk(
+          nest, spans.back(), lanes, state, [&](const Chunk &chunk, Vals old) {
+            Val element = row.evaluate(accumulator.element, chunk)[0];
+            Vals next = accumulator.add(old, element, chunk.positions());
+            for (auto [value, before] : llvm::zip_equal(next, old))
+              value = chunk.masked(value, before);
+            return next;
+          });
+    };
+    Vals initial = accumulator.initial(lanes);
+    auto addRows = [&] {
+      return forEachPoint(at, spans.drop_back(), initial, addRow);
+    };
+    // Indices need only be in bounds where the row has elements.
+    Vals state = nest.indexedBuffers.empty()
+                     ? addRows()
+                     : e.choose(nest.inner().extent > 0, addRows,
+                                [&] { return initial; });
+    deliver(mergeLanes(accumulator, state), nest.offset(firstResult, at), part);
+  }
+
+  /// The innermost loop is parallel, so each column has a state on the stack.
+  void reduceAcrossRows(ArrayRef<Val> at, ArrayRef<Span> spans, Val part) {
+    int64_t lanes = analysis.lanes;
+    Span columns = spans.back();
+    Vals initial = accumulator.initial(lanes);
+    SmallVector<Value> states;
+    for (Val state : initial)
+      states.push_back(
+          allocateOnStack(e, state.elementType(), kColumnsPerTile));
+    e.loop(0, columns.end - columns.begin, std::max<int64_t>(lanes, 1),
+           [&](Val column) { store(initial, states, column); });
+
+    forEachPoint(at, spans.drop_back(), [&](ArrayRef<Val> outer) {
+      Row row(nest, analysis, outer);
+      Val position = outer.size() > at.size() ? outer.back() : e.index(0);
+      forEachChunk(nest, columns, lanes, [&](const Chunk &chunk) {
+        Val element = row.evaluate(accumulator.element, chunk)[0];
+        Val column = chunk.position - columns.begin;
+        store(accumulator.add(load(states, column, lanes), element, position),
+              states, column);
+      });
+    });
+
+    Val start = nest.offset(firstResult, at);
+    Val stride = nest.inner().strides[firstResult].value_or(e.index(0));
+    forEachPoint({}, columns, [&](ArrayRef<Val> column) {
+      Vals state = load(states, column[0] - columns.begin);
+      deliver(state, column[0] * stride + start, part);
+    });
+  }
+
+  /// Takes a tile's state for the result at `offset`.
+  void deliver(Vals state, Val offset, Val part) {
+    e.when(
+        isSplit, [&] { store(state, partials, part * resultCount + offset); },
+        [&] { storeResults(state, offset); });
+  }
+
+  void mergeParts(Val parts) {
+    forEachPoint({}, Span{e.index(0), resultCount}, [&](ArrayRef<Val> result) {
+      Vals merged = e.loop(
+          0, parts, 1, accumulator.initial(0), [&](Val part, Vals state) {
+            return accumulator.merge(
+                state, load(partials, part * resultCount + result[0]));
+          });
+      storeResults(merged, result[0]);
+    });
+  }
+
+  void storeResults(Vals state, Val offset) {
+    store(accumulator.finish(state),
+          ArrayRef(nest.buffers).drop_front(firstResult), offset);
+  }
+
+  Vals load(ArrayRef<Value> buffers, Val offset, int64_t lanes = 0) {
+    Chunk whole(nest.target, offset, lanes);
+    return llvm::map_to_vector(
+        buffers, [&](Value buffer) { return whole.load(buffer, offset); });
+  }
+
+  void store(ArrayRef<Val> values, ArrayRef<Value> buffers, Val offset) {
+    for (auto [value, buffer] : llvm::zip_equal(values, buffers))
+      e.store(value, buffer, {offset});
+  }
+
+  Emitter &e;
+  const LoopNest &nest;
+  const Accumulator &accumulator;
+  LaneAnalysis analysis;
+  unsigned firstResult;
+  /// How many of the outermost loops are parallel.
+  size_t parallelDepth;
+  Val resultCount, isSplit;
+  /// For each part of the state, its value by tile and result.
+  SmallVector<Value> partials;
+};
+
+} // namespace
+
+void emitReduction(LoopNest &nest) {
+  SmallVector<linalg::FillOp> fills;
+  Vals identities;
+  for (Value result : nest.op.getDpsInits()) {
+    if (!fills.emplace_back(findFill(nest.op, result)))
+      return emitSequential(nest);
+    identities.push_back(
+        nest.e(fills.back().value()).to(getElementTypeOrSelf(result)));
+  }
+  std::unique_ptr<Accumulator> accumulator =
+      Accumulator::create(nest.op, identities);
+  if (!accumulator)
+    return emitSequential(nest);
+
+  std::stable_partition(nest.loops.begin(), nest.loops.end() - 1,
+                        [](const Loop &loop) { return !loop.isReduction; });
+  Reduction(nest, *accumulator).emit();
+  for (linalg::FillOp fill : fills)
+    fill.erase();
+}
+
+} // namespace mlarr

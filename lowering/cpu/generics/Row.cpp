@@ -1,0 +1,208 @@
+#include "lowering/cpu/generics/Row.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+
+namespace mlarr {
+
+Row::Row(const LoopNest &nest, const LaneAnalysis &analysis,
+         ArrayRef<Val> outer)
+    : e(nest.e), nest(nest), analysis(analysis), outer(outer) {
+  for (unsigned operand = 0; operand < nest.buffers.size(); ++operand)
+    starts.push_back(nest.offset(operand, outer));
+  Val anywhere = e.index(0);
+  auto hoist = [&](ValueRange values) {
+    for (Value value : values)
+      if (analysis.isUniform(value) && !value.use_empty())
+        scalar(value, anywhere, uniforms);
+  };
+  hoist(nest.op.getBody()->getArguments());
+  for (Operation &op : nest.op.getBody()->without_terminator())
+    hoist(op.getResults());
+}
+
+Vals Row::evaluate(ValueRange values, const Chunk &chunk) {
+  Cache cache;
+  return llvm::map_to_vector(values, [&](Value value) {
+    return chunk.lanes ? vector(value, chunk, cache)
+                       : scalar(value, chunk.position, cache);
+  });
+}
+
+void Row::compute(const Chunk &chunk) {
+  // Every load comes before the first store: a result may be an argument.
+  Vals results =
+      evaluate(nest.op.getBody()->getTerminator()->getOperands(), chunk);
+  for (auto [number, result] : llvm::enumerate(results)) {
+    unsigned operand = nest.op.getNumDpsInputs() + number;
+    chunk.store(result, nest.buffers[operand],
+                operandOffset(operand, chunk.position));
+  }
+}
+
+Val Row::scalar(Value value, Val position, Cache &cache) {
+  if (value.getParentBlock() != nest.op.getBody())
+    return e(value);
+  for (const Cache *known : {&uniforms, &cache})
+    if (auto found = known->find(value); found != known->end())
+      return found->second;
+
+  Val result;
+  if (auto element = dyn_cast<BlockArgument>(value)) {
+    unsigned operand = element.getArgNumber();
+    result = e.load(nest.buffers[operand], {operandOffset(operand, position)});
+  } else if (auto index = value.getDefiningOp<linalg::IndexOp>()) {
+    result = positionAlong(index.getDim(), position);
+  } else if (auto load = value.getDefiningOp<memref::LoadOp>()) {
+    result = e.load(nest.indexedBuffers.at(load.getMemRef()).flat,
+                    {loadOffset(load, position, cache)});
+  } else {
+    cloneScalarOp(value.getDefiningOp(), position, cache);
+    return cache.at(value);
+  }
+  return cache[value] = result;
+}
+
+void Row::cloneScalarOp(Operation *op, Val position, Cache &cache) {
+  SetVector<Value> needed(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), needed);
+  IRMapping mapping;
+  for (Value value : needed)
+    mapping.map(value, scalar(value, position, cache).value());
+
+  Operation *clone = e.builder.clone(*op, mapping);
+  clone->walk([&](linalg::IndexOp index) {
+    OpBuilder::InsertionGuard guard(e.builder);
+    e.builder.setInsertionPoint(clone);
+    index.replaceAllUsesWith(positionAlong(index.getDim(), position).value());
+    index.erase();
+  });
+  for (auto [result, copy] : llvm::zip(op->getResults(), clone->getResults()))
+    cache[result] = e(copy);
+}
+
+Val Row::positionAlong(unsigned axis, Val position) const {
+  for (auto [loopPosition, loop] : llvm::zip_first(outer, nest.loops))
+    if (loop.axis == axis)
+      return loopPosition;
+  // Axes of size 1 have no loop.
+  return axis == nest.inner().axis ? position : e.index(0);
+}
+
+Val Row::operandOffset(unsigned operand, Val position) const {
+  const std::optional<Val> &stride = nest.inner().strides[operand];
+  return stride ? position * *stride + starts[operand] : starts[operand];
+}
+
+Val Row::loadOffset(memref::LoadOp load, Val position, Cache &cache) {
+  Val offset = e.index(0);
+  for (auto [index, stride] : llvm::zip_equal(
+           load.getIndices(), nest.indexedBuffers.at(load.getMemRef()).strides))
+    offset = scalar(index, position, cache) * stride + offset;
+  return offset;
+}
+
+Val Row::loadOffset(memref::LoadOp load, Val position) {
+  Cache cache;
+  return loadOffset(load, position, cache);
+}
+
+Val Row::vector(Value value, const Chunk &chunk, Cache &cache) {
+  if (auto found = cache.find(value); found != cache.end())
+    return found->second;
+  Val result;
+  if (std::optional<int64_t> step = analysis.of(value).step) {
+    Cache scalars;
+    result = scalar(value, chunk.position, scalars).broadcast(chunk.lanes);
+    if (*step)
+      result = result + e.iota(value.getType(), chunk.lanes) * *step;
+  } else if (auto element = dyn_cast<BlockArgument>(value)) {
+    unsigned operand = element.getArgNumber();
+    result = chunk.loadStrided(nest.buffers[operand],
+                               operandOffset(operand, chunk.position),
+                               *nest.inner().strides[operand]);
+  } else if (auto load = value.getDefiningOp<memref::LoadOp>()) {
+    result = vectorLoad(load, chunk, cache);
+  } else {
+    cloneVectorOp(value.getDefiningOp(), chunk, cache);
+    return cache.at(value);
+  }
+  return cache[value] = result;
+}
+
+Val Row::vectorLoad(memref::LoadOp load, const Chunk &chunk, Cache &cache) {
+  switch (analysis.ofAddress(load).kind) {
+  case Variation::Linear:
+    return linearLoad(load, chunk);
+  case Variation::Clamped:
+    return clampedLoad(load, chunk);
+  default:
+    return gatherLoad(load, chunk, cache);
+  }
+}
+
+void Row::cloneVectorOp(Operation *op, const Chunk &chunk, Cache &cache) {
+  SmallVector<Value> operands;
+  for (Value operand : op->getOperands()) {
+    Val lanes = vector(operand, chunk, cache);
+    // What the missing lanes hold could make a division trap.
+    bool mayTrap = isIntegerDivision(op) && !analysis.isUniform(operand);
+    operands.push_back(mayTrap ? chunk.masked(lanes, 1) : lanes);
+  }
+  Operation *clone = e.builder.clone(*op);
+  clone->setOperands(operands);
+  for (auto [result, copy] : llvm::zip(op->getResults(), clone->getResults())) {
+    copy.setType(vectorOf(result.getType(), chunk.lanes));
+    cache[result] = e(copy);
+  }
+}
+
+Val Row::linearLoad(memref::LoadOp load, const Chunk &chunk) {
+  Value buffer = nest.indexedBuffers.at(load.getMemRef()).flat;
+  Val first = loadOffset(load, chunk.position);
+  if (std::optional<int64_t> step = analysis.ofAddress(load).step)
+    return chunk.loadStrided(buffer, first, e.index(*step));
+  // The step of a slice may be an argument, and is then usually 1.
+  Val step = loadOffset(load, chunk.position + 1) - first;
+  return e.choose(
+      step == 1, [&] { return Vals{chunk.load(buffer, first)}; },
+      [&] { return Vals{chunk.loadStrided(buffer, first, step)}; })[0];
+}
+
+/// The first and the last offset tell whether the clamp affects no lane or all
+/// of them. Only a chunk that lies across the boundary is slow.
+Val Row::clampedLoad(memref::LoadOp load, const Chunk &chunk) {
+  Value buffer = nest.indexedBuffers.at(load.getMemRef()).flat;
+  Val lastLane = chunk.size() - 1;
+  Val first = loadOffset(load, chunk.position);
+  Val span = loadOffset(load, chunk.position + lastLane) - first;
+  auto contiguous = [&] { return Vals{chunk.load(buffer, first)}; };
+  auto repeated = [&] {
+    return Vals{e.load(buffer, {first}).broadcast(chunk.lanes)};
+  };
+  auto mixed = [&] {
+    return Vals{chunk.loadLaneByLane(load.getType(), [&](Val lane) {
+      return e.load(buffer, {loadOffset(load, chunk.position + lane)});
+    })};
+  };
+  return e.choose(span == lastLane, contiguous,
+                  [&] { return e.choose(span == 0, repeated, mixed); })[0];
+}
+
+Val Row::gatherLoad(memref::LoadOp load, const Chunk &chunk, Cache &cache) {
+  const IndexedBuffer &buffer = nest.indexedBuffers.at(load.getMemRef());
+  Val base = e.index(0);
+  Val offsets = e.constant(vectorOf(base.type(), chunk.lanes), 0);
+  for (auto [index, stride] :
+       llvm::zip_equal(load.getIndices(), buffer.strides)) {
+    if (analysis.isUniform(index))
+      base = scalar(index, chunk.position, uniforms) * stride + base;
+    else
+      offsets = vector(index, chunk, cache) * stride + offsets;
+  }
+  return chunk.gather(buffer.flat, base, offsets);
+}
+
+} // namespace mlarr

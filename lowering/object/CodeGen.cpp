@@ -1,0 +1,136 @@
+#include "lowering/object/CodeGen.h"
+
+#include "dialect/rules/Error.h"
+#include "lowering/support/Target.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <mutex>
+
+namespace mlarr {
+namespace {
+
+constexpr char kTriple[] = "x86_64-unknown-linux-gnu";
+
+/// The loops are already tiled and vectorized, so little is left to do, and O2
+/// would take several times as long as the rest of a small kernel's compile.
+constexpr char kPipeline[] =
+    "always-inline,function(early-cse,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce)";
+
+[[noreturn]] void fail(const llvm::Twine &message) {
+  throw Error(ErrorKind::Runtime, message.str());
+}
+
+/// Making a machine and its subtarget takes about as long as using them.
+llvm::TargetMachine &machineFor(llvm::StringRef name) {
+  static auto &machines =
+      *new llvm::StringMap<std::unique_ptr<llvm::TargetMachine>>;
+  if (!targetNamed(name))
+    fail("unknown target '" + name + "'");
+  if (machines.empty()) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+  }
+  std::unique_ptr<llvm::TargetMachine> &machine = machines[name];
+  if (!machine) {
+    std::string error;
+    // The default options fuse no multiplication with an addition. The feature
+    // drops a 32-bit shortcut that triples the blocks of every division.
+    machine.reset(llvm::TargetRegistry::lookupTarget(kTriple, error)
+                      ->createTargetMachine(kTriple, name, "-idivq-to-divl", {},
+                                            llvm::Reloc::PIC_));
+  }
+  return *machine;
+}
+
+std::unique_ptr<llvm::Module> translate(mlir::ModuleOp source,
+                                        llvm::LLVMContext &context,
+                                        const llvm::TargetMachine &machine) {
+  std::string errors;
+  mlir::ScopedDiagnosticHandler handler(
+      source.getContext(),
+      [&](mlir::Diagnostic &diagnostic) { errors += ": " + diagnostic.str(); });
+  std::unique_ptr<llvm::Module> module =
+      mlir::translateModuleToLLVMIR(source, context, "kernel");
+  if (!module)
+    fail("cannot translate the module to LLVM IR" + errors);
+  module->setTargetTriple(kTriple);
+  module->setDataLayout(machine.createDataLayout());
+  // A failing service leaves by longjmp, so kernels need no unwind tables.
+  for (llvm::Function &function : *module)
+    function.setDoesNotThrow();
+  return module;
+}
+
+void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kPipeline));
+  passes.run(module, modules);
+}
+
+std::string emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
+                            llvm::CodeGenFileType type) {
+  // Without a handler, LLVM ends the process at its first error.
+  bool hasError = false;
+  module.getContext().setDiagnosticHandlerCallBack(
+      [](const llvm::DiagnosticInfo *info, void *flag) {
+        *static_cast<bool *>(flag) |= info->getSeverity() == llvm::DS_Error;
+      },
+      &hasError);
+  llvm::SmallString<0> code;
+  {
+    llvm::raw_svector_ostream stream(code);
+    llvm::legacy::PassManager passes;
+    hasError = machine.addPassesToEmitFile(passes, stream, nullptr, type);
+    if (!hasError)
+      passes.run(module);
+  }
+  if (hasError)
+    fail("LLVM cannot generate code for " + machine.getTargetCPU());
+  return std::string(code);
+}
+
+} // namespace
+
+std::string generateCode(mlir::ModuleOp source, llvm::StringRef target,
+                         CodeFormat format) {
+  static std::mutex machineMutex;
+  std::lock_guard lock(machineMutex);
+  llvm::TargetMachine &machine = machineFor(target);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> module = translate(source, context, machine);
+  optimize(*module, machine);
+  if (format != CodeFormat::OptimizedIr)
+    return emitMachineCode(*module, machine,
+                           format == CodeFormat::Object
+                               ? llvm::CodeGenFileType::ObjectFile
+                               : llvm::CodeGenFileType::AssemblyFile);
+  std::string text;
+  llvm::raw_string_ostream(text) << *module;
+  return text;
+}
+
+} // namespace mlarr

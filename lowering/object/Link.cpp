@@ -1,0 +1,146 @@
+#include "lowering/object/Link.h"
+
+#include "dialect/rules/Error.h"
+
+#include "lld/Common/Driver.h"
+#include "llvm/Object/ObjectFile.h"
+#include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/Errno.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <gnu/lib-names.h>
+#include <link.h>
+#include <mutex>
+#include <sys/mman.h>
+#include <thread>
+#include <unistd.h>
+
+LLD_HAS_DRIVER(elf)
+
+namespace mlarr {
+namespace {
+
+[[noreturn]] void fail(const llvm::Twine &reason) {
+  throw Error(ErrorKind::Runtime, ("cannot link a kernel: " + reason).str());
+}
+
+class Descriptor {
+public:
+  explicit Descriptor(int number) : number(number) {
+    if (number < 0)
+      fail(llvm::sys::StrError());
+  }
+  Descriptor(const Descriptor &) = delete;
+  ~Descriptor() { close(); }
+
+  void close() {
+    if (number >= 0)
+      ::close(std::exchange(number, -1));
+  }
+  std::string path() const { return "/proc/self/fd/" + std::to_string(number); }
+
+  int number;
+};
+
+void writeAll(const Descriptor &file, llvm::StringRef bytes) {
+  while (!bytes.empty()) {
+    ssize_t written = llvm::sys::RetryAfterSignal(-1, ::write, file.number,
+                                                  bytes.data(), bytes.size());
+    if (written < 0)
+      fail(llvm::sys::StrError());
+    bytes = bytes.drop_front(written);
+  }
+}
+
+std::string readAll(const Descriptor &file) {
+  std::string bytes;
+  char block[16384];
+  ssize_t count;
+  while ((count = llvm::sys::RetryAfterSignal(-1, ::read, file.number,
+                                              &block[0], sizeof block)) > 0)
+    bytes.append(block, count);
+  return bytes;
+}
+
+std::string pathOfLoadedLibrary(const char *soname) {
+  link_map *library = nullptr;
+  void *handle = dlopen(soname, RTLD_LAZY);
+  if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &library) != 0)
+    fail(llvm::Twine("cannot find ") + soname);
+  return library->l_name;
+}
+
+/// The libraries that `object` may need. Reading one takes longer than linking.
+std::vector<std::string> librariesFor(llvm::StringRef object,
+                                      llvm::StringRef mathLibrary) {
+  auto file = llvm::object::ObjectFile::createObjectFile({object, "kernel"});
+  if (!file)
+    fail(llvm::toString(file.takeError()));
+  bool needsMath = false, needsC = false;
+  for (const llvm::object::SymbolRef &symbol : (*file)->symbols())
+    if (llvm::cantFail(symbol.getFlags()) & symbol.SF_Undefined)
+      (llvm::cantFail(symbol.getName()).starts_with("Sleef_") ? needsMath
+                                                              : needsC) = true;
+  std::vector<std::string> libraries;
+  if (needsMath)
+    libraries.push_back(mathLibrary.str());
+  if (needsC)
+    for (const char *soname : {LIBM_SO, LIBC_SO})
+      libraries.push_back(pathOfLoadedLibrary(soname));
+  return libraries;
+}
+
+/// Returns lld's complaints if it fails.
+std::optional<std::string> runLld(llvm::ArrayRef<const char *> arguments) {
+  static std::mutex mutex;
+  static bool usable = true;
+  std::lock_guard lock(mutex);
+  if (!usable)
+    return "the linker crashed earlier in this process";
+  std::string log;
+  llvm::raw_string_ostream stream(log);
+  // This keeps a fatal error from ending the process. It also takes over the
+  // signal handlers, so it is on no longer than needed.
+  llvm::CrashRecoveryContext::Enable();
+  lld::Result result =
+      lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
+  llvm::CrashRecoveryContext::Disable();
+  usable = result.canRunAgain;
+  return result.retCode ? std::optional(log) : std::nullopt;
+}
+
+} // namespace
+
+std::string linkSharedObject(llvm::StringRef object,
+                             llvm::StringRef mathLibrary) {
+  std::vector<std::string> libraries = librariesFor(object, mathLibrary);
+  Descriptor input(memfd_create("kernel.o", MFD_CLOEXEC));
+  writeAll(input, object);
+  // Beside a regular output file, even a memfd, lld creates a temporary one.
+  int ends[2] = {-1, -1};
+  int status = pipe2(ends, O_CLOEXEC);
+  Descriptor readEnd(status ? status : ends[0]), writeEnd(ends[1]);
+  std::string inputPath = input.path(), outputPath = writeEnd.path();
+
+  std::vector<const char *> arguments = {
+      "ld.lld", "-shared", inputPath.c_str(), "-o", outputPath.c_str(),
+      "--no-undefined", "--as-needed", "--strip-all", "--hash-style=gnu",
+      // A pool of threads would not survive a fork.
+      "--threads=1",
+      // Two mappings for each loaded kernel instead of four.
+      "--no-rosegment", "-znorelro"};
+  for (const std::string &library : libraries)
+    arguments.push_back(library.c_str());
+
+  std::string bytes;
+  std::thread reader([&] { bytes = readAll(readEnd); });
+  std::optional<std::string> complaints = runLld(arguments);
+  writeEnd.close();
+  reader.join();
+  if (complaints)
+    fail(*complaints);
+  return bytes;
+}
+
+} // namespace mlarr

@@ -1,0 +1,17 @@
+// Links with lld, in this process and without touching a file system.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+
+namespace mlarr {
+
+/// Returns the bytes of a shared object, which depend on the arguments alone.
+/// `mathLibrary` is the path of SLEEF. Throws `Error` on failure, as when the
+/// object needs a symbol that neither SLEEF nor the C library has. Any thread
+/// may call this.
+std::string linkSharedObject(llvm::StringRef object,
+                             llvm::StringRef mathLibrary);
+
+} // namespace mlarr
