@@ -36,6 +36,7 @@ void GemmEmitter::outline(const Twine &name, ArrayRef<Val *> arguments,
     callee = func::FuncOp::create(
         loc, symbol, builder.getFunctionType(ValueRange(passed), {}));
     callee.setPrivate();
+    callee->setAttr("llvm.bareptr", builder.getUnitAttr());
     symbols.insert(callee);
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToStart(callee.addEntryBlock());

@@ -9,9 +9,9 @@ def LowerContractions : Pass<"mlarr-lower-contractions", "mlir::ModuleOp"> {
     private functions that all products of one element type share. Static shapes
     emit only the functions that they reach.
 
-    Other products lose the attribute and stay ordinary reductions. An operand
-    that is contiguous along neither of its matrix axes is first copied by a
-    parallel `linalg.generic`.
+    Other products, and tiny static ones, lose the attribute and stay ordinary
+    reductions. An operand that is contiguous along neither of its matrix axes
+    is first copied by a parallel `linalg.generic`.
   }];
   let options = [
     Option<"targetName", "target", "std::string", "\"x86-64-v3\"", "The CPU">

@@ -31,13 +31,7 @@ Access readAccess(Emitter &e, Value buffer, AffineMap map) {
     }
     stride = stride * size;
   }
-  auto type =
-      MemRefType::get({ShapedType::kDynamic}, getElementTypeOrSelf(buffer));
-  OpFoldResult size = stride.value();
-  OpFoldResult zero = e.builder.getIndexAttr(0);
-  OpFoldResult one = e.builder.getIndexAttr(1);
-  access.flat = e(e.create<memref::ReinterpretCastOp>(
-      type, buffer, zero, ArrayRef(size), ArrayRef(one)));
+  access.flat = flatten(e(buffer));
   return access;
 }
 
@@ -113,6 +107,14 @@ void foldBatchIntoRows(BatchedProduct &product, AffineMap aMap) {
 }
 
 } // namespace
+
+Val flatten(Val buffer) {
+  constexpr int64_t kUnbounded = int64_t{1} << 56;
+  Emitter &e = buffer.emitter();
+  auto type = MemRefType::get({kUnbounded}, buffer.elementType());
+  return e(e.create<memref::ReinterpretCastOp>(
+      type, buffer, /*offset=*/0, type.getShape(), ArrayRef<int64_t>{1}));
+}
 
 Val BatchedProduct::count() const {
   Val total = first.m.emitter().index(1);

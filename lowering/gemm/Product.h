@@ -8,7 +8,11 @@ class GenericOp;
 
 namespace mlarr {
 
-/// Rows of adjacent elements, `stride` apart, in a one-dimensional buffer.
+/// A one-dimensional view of a dense buffer. Its static size exceeds any real
+/// one, so all views have one type and are passed as bare pointers.
+Val flatten(Val buffer);
+
+/// Rows of adjacent elements, `stride` apart, in a flattened buffer.
 struct Rows {
   Val buffer, offset, stride;
 

@@ -140,8 +140,7 @@ void emitTiles(GemmEmitter &e, const Plan &plan, BatchedProduct products,
   Val group = ceilDiv(kTaskCost, tileCost);
   e.parallel(ceilDiv(tiles, group), kTaskCost, [&](Val task) {
     auto type = MemRefType::get({e.blocking.scratchSize()}, e.element);
-    Val scratch = e(e.create<memref::CastOp>(destination.type(),
-                                             e.create<memref::AllocOp>(type)));
+    Val scratch = flatten(e(e.create<memref::AllocOp>(type)));
     e.loop(task * group, min((task + 1) * group, tiles), 1, [&](Val number) {
       emitTile(e, plan, tileAt(plan, products, number), scratch);
     });
@@ -174,8 +173,8 @@ void emitProducts(GemmEmitter &e, const BatchedProduct &products) {
   if (sliced.constant() == 0)
     return emitTiles(e, plan, products, result);
 
-  Val partials =
-      e.alloc(e.element, select(sliced, plan.slices.count * plan.results, 0));
+  Val partials = flatten(
+      e.alloc(e.element, select(sliced, plan.slices.count * plan.results, 0)));
   emitTiles(e, plan, products, select(sliced, partials, result));
   e.when(sliced, [&] {
     emitSumOfSlices(e, partials, plan.slices.count, plan.results, result);

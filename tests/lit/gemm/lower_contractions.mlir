@@ -114,6 +114,28 @@ func.func @batch_innermost(%a: memref<2x20x5xf32>, %b: memref<5x30x20xf32>, %c: 
 
 // -----
 
+// A tiny static product stays an ordinary reduction, which compiles faster.
+// CHECK-LABEL: func.func @tiny
+// CHECK: linalg.fill
+// CHECK: linalg.generic
+// CHECK: linalg.yield
+func.func @tiny(%a: memref<4x4xf32>, %b: memref<4x4xf32>, %c: memref<4x4xf32>) {
+  %zero = arith.constant 0.0 : f32
+  linalg.fill ins(%zero : f32) outs(%c : memref<4x4xf32>)
+  linalg.generic {mlarr.contraction, iterator_types = ["parallel", "parallel", "reduction"],
+      indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>,
+                       affine_map<(m, n, k) -> (m, n)>]}
+      ins(%a, %b : memref<4x4xf32>, memref<4x4xf32>) outs(%c : memref<4x4xf32>) {
+  ^bb0(%x: f32, %y: f32, %sum: f32):
+    %product = arith.mulf %x, %y : f32
+    %next = arith.addf %sum, %product : f32
+    linalg.yield %next : f32
+  }
+  return
+}
+
+// -----
+
 // Integer products stay ordinary reductions.
 // CHECK-LABEL: func.func @integers
 // CHECK: linalg.fill
