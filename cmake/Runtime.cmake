@@ -21,5 +21,7 @@ target_link_libraries(mlarr_runtime PRIVATE mlarr_artifact mlarr_core)
 set(exports "${PROJECT_SOURCE_DIR}/cmake/runtime_exports.map")
 target_link_options(mlarr_runtime PRIVATE "LINKER:--version-script=${exports}"
                     LINKER:--no-undefined)
+# The pool's threads outlive a dlclose.
+target_link_options(mlarr_runtime PRIVATE LINKER:-z,nodelete)
 set_target_properties(mlarr_runtime PROPERTIES LINK_DEPENDS "${exports}")
 mlarr_place(mlarr_runtime mlarr_runtime "$ORIGIN")

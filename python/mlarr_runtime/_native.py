@@ -1,0 +1,106 @@
+"""The C API of runtime.h, through ctypes, which releases the GIL during each call."""
+
+import ctypes
+import operator
+import os
+from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_void_p
+from typing import Any
+
+from ._errors import error, file_error
+
+
+class Tensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("shape", POINTER(c_int64)),
+        ("rank", c_int32),
+        ("dtype", c_int32),
+        ("owner", c_void_p),
+    )
+
+
+class Dimension(ctypes.Structure):
+    _fields_ = (("size", c_int64), ("name", c_char_p))
+
+
+class Spec(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("shape", POINTER(Dimension)),
+        ("rank", c_int32),
+        ("dtype", c_int32),
+    )
+
+
+class Entry(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("inputs", POINTER(Spec)),
+        ("outputs", POINTER(Spec)),
+        ("input_count", c_int32),
+        ("output_count", c_int32),
+    )
+
+
+_library = ctypes.CDLL(
+    os.path.join(os.path.dirname(os.path.abspath(__file__)), "libmlarr_runtime.so"), use_errno=True
+)
+
+
+def _declare(name: str, result: Any, *arguments: Any) -> Any:
+    function = _library[name]
+    function.restype = result
+    function.argtypes = arguments
+    return function
+
+
+_TENSOR_LIST = (POINTER(Tensor), c_int32)
+
+dtype_name = _declare("mlarrDTypeName", c_char_p, c_int32)
+tensor_release = _declare("mlarrTensorRelease", None, POINTER(Tensor))
+model_load = _declare("mlarrModelLoad", c_int, c_char_p, POINTER(c_void_p))
+model_free = _declare("mlarrModelFree", None, c_void_p)
+model_target = _declare("mlarrModelTarget", c_char_p, c_void_p)
+model_entry = _declare("mlarrModelEntry", POINTER(Entry), c_void_p, c_int32)
+entry_check = _declare("mlarrEntryCheck", c_int, POINTER(Entry), *_TENSOR_LIST)
+entry_run = _declare("mlarrEntryRun", c_int, POINTER(Entry), *_TENSOR_LIST, *_TENSOR_LIST)
+_last_error = _declare("mlarrLastError", c_char_p)
+_set_thread_count = _declare("mlarrSetThreadCount", c_int, c_int32)
+_release_cached_memory = _declare("mlarrReleaseCachedMemory", c_int)
+
+_BUILTIN_OF_STATUS: dict[int, type[Exception]] = {
+    1: RuntimeError,
+    2: ValueError,
+    3: TypeError,
+    4: IndexError,
+    5: MemoryError,
+    6: NotImplementedError,
+}
+_FILE_STATUS = 7
+
+
+def check(status: int) -> None:
+    """Raise the error that an MlarrStatus stands for."""
+    if status == 0:
+        return
+    number = ctypes.get_errno()
+    message = _last_error().decode(errors="backslashreplace")
+    if status == _FILE_STATUS:
+        raise file_error(number, message)
+    raise error(_BUILTIN_OF_STATUS[status], message)
+
+
+def set_num_threads(count: int) -> None:
+    """Set how many threads share a loop, for all models. Overrides MLARR_NUM_THREADS."""
+    try:
+        count = operator.index(count)
+    except TypeError:
+        raise error(TypeError, f"the number of threads must be an int, got {count!r}") from None
+    if c_int32(count).value != count:
+        raise error(ValueError, f"the number of threads is out of range, got {count}")
+    check(_set_thread_count(count))
+
+
+def release_cached_memory() -> None:
+    """Give the memory that is kept for later calls back to the system."""
+    check(_release_cached_memory())
