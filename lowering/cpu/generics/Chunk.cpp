@@ -56,9 +56,7 @@ Val Chunk::loadStrided(Value buffer, Val offset, Val stride) const {
                    [&](int64_t lane) { return lanes - 1 - lane; });
   Type element = getElementTypeOrSelf(buffer);
   if (!size().constant())
-    return loadLaneByLane(element, [&](Val lane) {
-      return e.load(buffer, {offset + lane * stride});
-    });
+    return gather(buffer, offset, e.iota(offset.type(), lanes) * stride);
   SmallVector<Value> elements;
   for (int64_t lane : llvm::seq(*size().constant()))
     elements.push_back(e.load(buffer, {offset + stride * lane}));

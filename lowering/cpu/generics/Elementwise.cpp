@@ -1,3 +1,4 @@
+#include "lowering/cpu/Buffers.h"
 #include "lowering/cpu/generics/Row.h"
 #include "lowering/cpu/generics/Schedules.h"
 #include "lowering/cpu/generics/Tiling.h"
@@ -7,31 +8,82 @@ using namespace mlir;
 namespace mlarr {
 namespace {
 
-/// The width of a tile that reads a transposed operand. It keeps one cache line
-/// of that operand in use for each column.
-constexpr int64_t kTransposedTileWidth = 32;
+/// A transposed operand is copied to the stack in blocks of this size, and its
+/// columns are read from there. In place, the lines of a block would evict each
+/// other whenever its stride is a power of two.
+constexpr int64_t kBlockRows = 32, kBlockColumns = 64;
+/// That many blocks still fit in L1.
+constexpr size_t kMaxBlocks = 4;
 
-/// Finds a loop along which a strided operand is contiguous and makes it the
-/// second innermost, so that successive rows read the same cache lines.
-bool moveTransposedLoopInwards(LoopNest &nest) {
-  for (unsigned operand = 0; operand < nest.buffers.size(); ++operand) {
+/// Finds a loop along which a strided input is contiguous and makes it the
+/// second innermost. Returns the inputs that are then transposed.
+SmallVector<unsigned> moveTransposedLoopInwards(LoopNest &nest) {
+  SmallVector<unsigned> inputs;
+  for (unsigned input = 0; input < nest.op.getNumDpsInputs(); ++input) {
     Loop *along = llvm::find_if(nest.loops, [&](const Loop &loop) {
-      return loop.strides[operand] && loop.strides[operand]->constant() == 1;
+      return loop.strides[input] && loop.strides[input]->constant() == 1;
     });
-    if (nest.isStrided(operand) && along != nest.loops.end()) {
+    if (!nest.isStrided(input) || along == nest.loops.end())
+      continue;
+    if (inputs.empty())
       std::rotate(along, along + 1, nest.loops.end() - 1);
-      return true;
-    }
+    if (inputs.empty() ||
+        (along == nest.loops.end() - 2 && inputs.size() < kMaxBlocks))
+      inputs.push_back(input);
   }
-  return false;
+  return inputs;
 }
 
-void emitTile(const LoopNest &nest, const LaneAnalysis &analysis,
-              ArrayRef<Span> spans, int64_t lanes) {
-  forEachPoint({}, spans.drop_back(), [&](ArrayRef<Val> outer) {
+void emitRows(const LoopNest &nest, const LaneAnalysis &analysis,
+              ArrayRef<Val> at, ArrayRef<Span> spans, int64_t lanes) {
+  std::optional<int64_t> length = nest.inner().extent.constant();
+  bool pairs = analysis.hasLongChains() && (!length || *length > lanes);
+  forEachPoint(at, spans.drop_back(), [&](ArrayRef<Val> outer) {
     Row row(nest, analysis, outer);
-    forEachChunk(nest, spans.back(), lanes,
+    forEachChunk(nest, nest.inner(), spans.back(), pairs ? 2 * lanes : lanes,
                  [&](const Chunk &chunk) { row.compute(chunk); });
+  });
+}
+
+/// Copies a block of `input`, and makes `nest` read the copy.
+void stageBlock(LoopNest &nest, unsigned input, ArrayRef<Val> at, Span rows,
+                Span columns) {
+  Emitter &e = nest.e;
+  Value source = nest.buffers[input];
+  Type element = getElementTypeOrSelf(source);
+  Value block = allocateOnStack(e, element, kBlockRows * kBlockColumns);
+  Val origin = 0 - (columns.begin * kBlockRows + rows.begin);
+  Val start = nest.offset(input, at);
+  int64_t lanes = std::min<int64_t>(
+      kBlockRows, nest.target.lanes(element.getIntOrFloatBitWidth()));
+  e.loop(columns.begin, columns.end, 1, [&](Val column) {
+    Val from = column * *nest.inner().strides[input] + start;
+    Val to = column * kBlockRows + origin;
+    forEachChunk(nest, nest.loops[at.size()], rows, lanes,
+                 [&](const Chunk &chunk) {
+                   Val values = chunk.load(source, from + chunk.position);
+                   e.store(values, block, {to + chunk.position});
+                 });
+  });
+
+  nest.buffers[input] = block;
+  nest.origins[input] = origin;
+  for (Loop &loop : MutableArrayRef(nest.loops).drop_back(2))
+    loop.strides[input].reset();
+  nest.loops.back().strides[input] = e.index(kBlockRows);
+}
+
+void emitBlocks(const LoopNest &nest, const LaneAnalysis &analysis,
+                ArrayRef<Span> spans, ArrayRef<unsigned> transposed) {
+  Span rows = spans.drop_back().back(), columns = spans.back();
+  forEachPoint({}, spans.drop_back(2), [&](ArrayRef<Val> at) {
+    nest.e.loop(rows.begin, rows.end, kBlockRows, [&](Val first) {
+      Span blockRows{first, min(first + kBlockRows, rows.end)};
+      LoopNest staged = nest;
+      for (unsigned input : transposed)
+        stageBlock(staged, input, at, blockRows, columns);
+      emitRows(staged, analysis, at, {blockRows, columns}, analysis.lanes);
+    });
   });
 }
 
@@ -39,18 +91,22 @@ void emitTile(const LoopNest &nest, const LaneAnalysis &analysis,
 
 void emitElementwise(LoopNest &nest) {
   LaneAnalysis analysis(nest);
-  int64_t lanes = analysis.lanes;
   for (unsigned result = nest.op.getNumDpsInputs();
        result < nest.buffers.size(); ++result)
     if (nest.isStrided(result))
-      lanes = 0;
+      analysis.lanes = 0;
+  SmallVector<unsigned> transposed = moveTransposedLoopInwards(nest);
   int64_t elements = analysis.elementsPerTask();
-  int64_t width =
-      moveTransposedLoopInwards(nest) ? kTransposedTileWidth : elements;
-  Tiling(nest, width, rowsHolding(elements, nest, width, lanes))
-      .forEachTile([&](const Tile &tile) {
-        emitTile(nest, analysis, tile.spans, lanes);
-      });
+  int64_t width = transposed.empty() ? elements : kBlockColumns;
+  Val rows = rowsHolding(elements, nest, width, analysis.lanes);
+  if (!transposed.empty())
+    rows = roundUp(rows, kBlockRows);
+  Tiling(nest, width, rows).forEachTile([&](const Tile &tile) {
+    if (transposed.empty())
+      emitRows(nest, analysis, {}, tile.spans, analysis.lanes);
+    else
+      emitBlocks(nest, analysis, tile.spans, transposed);
+  });
 }
 
 void emitSequential(LoopNest &nest) {
@@ -59,7 +115,7 @@ void emitSequential(LoopNest &nest) {
   for (const Loop &loop : nest.loops)
     spans.push_back({e.index(0), loop.extent});
   e.when(nest.inner().extent > 0,
-         [&] { emitTile(nest, LaneAnalysis(nest), spans, /*lanes=*/0); });
+         [&] { emitRows(nest, LaneAnalysis(nest), {}, spans, /*lanes=*/0); });
 }
 
 } // namespace mlarr

@@ -54,17 +54,24 @@ bool hasVectorForm(Operation *op) {
          op->hasTrait<OpTrait::Vectorizable>();
 }
 
+/// Whether `op` becomes a polynomial or a call of the math library.
+bool isMathFunction(Operation *op) {
+  return isa<arith::RemFOp>(op) ||
+         op->getName().getDialectNamespace() == "mlarr" ||
+         (isa<math::MathDialect>(op->getDialect()) &&
+          !isa<math::AbsFOp, math::AbsIOp, math::CopySignOp, math::FloorOp,
+               math::CeilOp, math::RoundEvenOp, math::TruncOp, math::SqrtOp,
+               math::FmaOp>(op));
+}
+
 int64_t costOf(Operation *op, int64_t lanes) {
   if (op->getNumRegions())
     return 64;
   if (isIntegerDivision(op))
     return 4 * lanes;
-  if (isa<arith::DivFOp, math::SqrtOp>(op))
-    return 4;
-  if (isa<math::AbsFOp, math::AbsIOp, math::FloorOp, math::CeilOp>(op))
-    return 1;
-  return isa<math::MathDialect>(op->getDialect()) || isa<arith::RemFOp>(op) ? 20
-                                                                            : 1;
+  if (isMathFunction(op))
+    return 20;
+  return isa<arith::DivFOp, math::SqrtOp>(op) ? 4 : 1;
 }
 
 } // namespace
@@ -177,6 +184,10 @@ int64_t LaneAnalysis::cost() const {
   for (Operation *op : varyingOps)
     total += costOf(op, width);
   return total;
+}
+
+bool LaneAnalysis::hasLongChains() const {
+  return llvm::any_of(varyingOps, isMathFunction);
 }
 
 int64_t LaneAnalysis::elementsPerTask() const {

@@ -34,6 +34,9 @@ public:
 
   /// The work of one step of the innermost loop, in vector operations.
   int64_t cost() const;
+  /// Whether the body has chains of dependent ops that are too long for the
+  /// processor to overlap those of successive steps.
+  bool hasLongChains() const;
   /// About how many iterations of the innermost loop make a task.
   int64_t elementsPerTask() const;
 

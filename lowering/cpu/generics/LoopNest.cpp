@@ -90,6 +90,7 @@ LoopNest::LoopNest(Emitter &e, linalg::GenericOp op, const Target &target)
     : e(e), op(op), target(target) {
   // First one loop for each axis.
   unsigned operandCount = op->getNumOperands();
+  origins.assign(operandCount, e.index(0));
   SmallVector<Loop> axes;
   for (auto [axis, kind] : llvm::enumerate(op.getIteratorTypesArray()))
     axes.push_back({Val(), kind == utils::IteratorType::reduction,
@@ -158,7 +159,7 @@ Vals LoopNest::extents() const {
 }
 
 Val LoopNest::offset(unsigned operand, ArrayRef<Val> positions) const {
-  Val sum = e.index(0);
+  Val sum = origins[operand];
   for (auto [position, loop] : llvm::zip_first(positions, loops))
     if (loop.strides[operand])
       sum = position * *loop.strides[operand] + sum;

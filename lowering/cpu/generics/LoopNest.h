@@ -46,6 +46,8 @@ struct LoopNest {
   llvm::SmallVector<Loop> loops;
   /// A one-dimensional view of each operand.
   llvm::SmallVector<mlir::Value> buffers;
+  /// The offset in each operand where all positions are zero.
+  Vals origins;
   llvm::DenseMap<mlir::Value, IndexedBuffer> indexedBuffers;
 };
 

@@ -20,6 +20,8 @@ constexpr int64_t kColumnsPerTile = 1024;
 /// tiles rather than more than `kEnoughTiles`.
 constexpr int64_t kMinRowsPerTile = 256;
 constexpr int64_t kEnoughTiles = 64;
+/// The rows that such a tile reads side by side; as many as L1 has ways.
+constexpr int64_t kRowsPerPass = 8;
 /// A body up to this cost waits for the latency of a single accumulator.
 constexpr int64_t kLatencyBoundCost = 8;
 
@@ -53,10 +55,19 @@ Vals mergeLanes(const Accumulator &accumulator, Vals state) {
   return state;
 }
 
+int64_t chooseLanes(const LoopNest &nest, const LaneAnalysis &analysis) {
+  int64_t lanes = analysis.lanes;
+  std::optional<int64_t> length = nest.inner().extent.constant();
+  bool waits = analysis.cost() <= kLatencyBoundCost || analysis.hasLongChains();
+  bool isLong = !length || *length >= 4 * lanes;
+  return waits && isLong && lanes <= 16 ? 2 * lanes : lanes;
+}
+
 class Reduction {
 public:
   Reduction(const LoopNest &nest, const Accumulator &accumulator)
       : e(nest.e), nest(nest), accumulator(accumulator), analysis(nest),
+        lanes(chooseLanes(nest, analysis)),
         firstResult(nest.op.getNumDpsInputs()),
         parallelDepth(llvm::count_if(
             ArrayRef(nest.loops).drop_back(),
@@ -102,15 +113,11 @@ private:
 
   /// The innermost loop reduces, so states stay in registers.
   void reduceAlongRows(ArrayRef<Val> at, ArrayRef<Span> spans, Val part) {
-    int64_t lanes = analysis.lanes;
-    std::optional<int64_t> length = nest.inner().extent.constant();
-    if (analysis.cost() <= kLatencyBoundCost && lanes <= 16 &&
-        (!length || *length >= 4 * lanes))
-      lanes *= 2;
     auto addRow = [&](ArrayRef<Val> outer, Vals state) {
       Row row(nest, analysis, outer);
       return forEachChunk(
-          nest, spans.back(), lanes, state, [&](const Chunk &chunk, Vals old) {
+          nest, nest.inner(), spans.back(), lanes, state,
+          [&](const Chunk &chunk, Vals old) {
             Val element = row.evaluate(accumulator.element, chunk)[0];
             Vals next = accumulator.add(old, element, chunk.positions());
             for (auto [value, before] : llvm::zip_equal(next, old))
@@ -132,7 +139,6 @@ private:
 
   /// The innermost loop is parallel, so each column has a state on the stack.
   void reduceAcrossRows(ArrayRef<Val> at, ArrayRef<Span> spans, Val part) {
-    int64_t lanes = analysis.lanes;
     Span columns = spans.back();
     Vals initial = accumulator.initial(lanes);
     SmallVector<Value> states;
@@ -142,16 +148,30 @@ private:
     e.loop(0, columns.end - columns.begin, std::max<int64_t>(lanes, 1),
            [&](Val column) { store(initial, states, column); });
 
-    forEachPoint(at, spans.drop_back(), [&](ArrayRef<Val> outer) {
-      Row row(nest, analysis, outer);
-      Val position = outer.size() > at.size() ? outer.back() : e.index(0);
-      forEachChunk(nest, columns, lanes, [&](const Chunk &chunk) {
-        Val element = row.evaluate(accumulator.element, chunk)[0];
+    // Adds a few rows to the states for each time that it loads them.
+    auto addRows = [&](ArrayRef<Val> outer, ArrayRef<Span> rows) {
+      forEachChunk(nest, nest.inner(), columns, lanes, [&](const Chunk &chunk) {
+        auto addRow = [&](ArrayRef<Val> row, Vals state) {
+          Val element =
+              Row(nest, analysis, row).evaluate(accumulator.element, chunk)[0];
+          return accumulator.add(state, element,
+                                 rows.empty() ? e.index(0) : row.back());
+        };
         Val column = chunk.position - columns.begin;
-        store(accumulator.add(load(states, column, lanes), element, position),
+        store(forEachPoint(outer, rows, load(states, column, lanes), addRow),
               states, column);
       });
-    });
+    };
+    if (spans.size() == 1) {
+      addRows(at, {});
+    } else {
+      Span rows = spans.drop_back().back();
+      forEachPoint(at, spans.drop_back(2), [&](ArrayRef<Val> outer) {
+        e.loop(rows.begin, rows.end, kRowsPerPass, [&](Val first) {
+          addRows(outer, Span{first, min(first + kRowsPerPass, rows.end)});
+        });
+      });
+    }
 
     Val start = nest.offset(firstResult, at);
     Val stride = nest.inner().strides[firstResult].value_or(e.index(0));
@@ -199,6 +219,7 @@ private:
   const LoopNest &nest;
   const Accumulator &accumulator;
   LaneAnalysis analysis;
+  int64_t lanes;
   unsigned firstResult;
   /// How many of the outermost loops are parallel.
   size_t parallelDepth;

@@ -109,12 +109,13 @@ void forEachPoint(ArrayRef<Val> outer, ArrayRef<Span> spans,
   });
 }
 
-Vals forEachChunk(const LoopNest &nest, Span span, int64_t lanes, Vals carried,
+Vals forEachChunk(const LoopNest &nest, const Loop &loop, Span span,
+                  int64_t lanes, Vals carried,
                   function_ref<Vals(const Chunk &, Vals)> body) {
   Emitter &e = nest.e;
   int64_t step = std::max<int64_t>(lanes, 1);
   // Only the last tile of a row has a rest.
-  Val knownRest = nest.inner().extent & (step - 1);
+  Val knownRest = loop.extent & (step - 1);
   Val fullEnd = knownRest.constant() == 0 ? span.end : span.end & -step;
   carried = stepThrough(
       {span.begin, fullEnd}, step, carried, [&](Val position, Vals values) {
@@ -129,9 +130,9 @@ Vals forEachChunk(const LoopNest &nest, Span span, int64_t lanes, Vals carried,
   return e.choose(fullEnd != span.end, partial, [&] { return carried; });
 }
 
-void forEachChunk(const LoopNest &nest, Span span, int64_t lanes,
-                  function_ref<void(const Chunk &)> body) {
-  forEachChunk(nest, span, lanes, {}, [&](const Chunk &chunk, Vals none) {
+void forEachChunk(const LoopNest &nest, const Loop &loop, Span span,
+                  int64_t lanes, function_ref<void(const Chunk &)> body) {
+  forEachChunk(nest, loop, span, lanes, {}, [&](const Chunk &chunk, Vals none) {
     body(chunk);
     return none;
   });

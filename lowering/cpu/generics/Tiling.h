@@ -48,11 +48,12 @@ Vals forEachPoint(llvm::ArrayRef<Val> outer, llvm::ArrayRef<Span> spans,
 void forEachPoint(llvm::ArrayRef<Val> outer, llvm::ArrayRef<Span> spans,
                   llvm::function_ref<void(llvm::ArrayRef<Val>)> body);
 
-/// Emits a loop of full chunks along `span` of the innermost loop, then a
-/// partial one. `span` begins at a multiple of `lanes`.
-Vals forEachChunk(const LoopNest &nest, Span span, int64_t lanes, Vals carried,
+/// Emits a loop of full chunks along `span` of `loop`, then a partial one.
+/// `span` begins at a multiple of `lanes`.
+Vals forEachChunk(const LoopNest &nest, const Loop &loop, Span span,
+                  int64_t lanes, Vals carried,
                   llvm::function_ref<Vals(const Chunk &, Vals)> body);
-void forEachChunk(const LoopNest &nest, Span span, int64_t lanes,
-                  llvm::function_ref<void(const Chunk &)> body);
+void forEachChunk(const LoopNest &nest, const Loop &loop, Span span,
+                  int64_t lanes, llvm::function_ref<void(const Chunk &)> body);
 
 } // namespace mlarr
