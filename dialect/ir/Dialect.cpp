@@ -1,5 +1,10 @@
 #include "dialect/ir/Dialect.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+
 #include "dialect/ir/MlarrDialect.cpp.inc"
 
 #define GET_OP_CLASSES
@@ -11,3 +16,13 @@ void mlarr::MlarrDialect::initialize() {
 #include "dialect/ir/MlarrOps.cpp.inc"
       >();
 }
+
+Operation *mlarr::MlarrDialect::materializeConstant(OpBuilder &builder,
+                                                    Attribute value, Type type,
+                                                    Location location) {
+  if (auto elements = dyn_cast<ElementsAttr>(value))
+    return builder.create<ConstantOp>(location, type, elements);
+  return arith::ConstantOp::materialize(builder, value, type, location);
+}
+
+OpFoldResult mlarr::ConstantOp::fold(FoldAdaptor) { return getValue(); }

@@ -1,18 +1,11 @@
-include "mlir/IR/OpBase.td"
-include "mlir/Interfaces/InferTypeOpInterface.td"
-include "mlir/Interfaces/SideEffectInterfaces.td"
+// Every op of the dialect.
+#ifndef MLARR_OPS_TD
+#define MLARR_OPS_TD
 
-def Mlarr_Dialect : Dialect {
-  let name = "mlarr";
-  let cppNamespace = "::mlarr";
-}
+include "dialect/ir/AxisOps.td"
+include "dialect/ir/CreationOps.td"
+include "dialect/ir/ElementwiseOps.td"
+include "dialect/ir/LayoutOps.td"
+include "dialect/ir/ProgramOps.td"
 
-def AddOp : Op<Mlarr_Dialect, "add", [Pure, SameOperandsAndResultType]> {
-  let arguments = (ins AnyRankedTensor:$lhs, AnyRankedTensor:$rhs);
-  let results = (outs AnyRankedTensor:$result);
-}
-
-def Mlarr_RaiseOp : Op<Mlarr_Dialect, "raise"> {
-  let arguments = (ins Variadic<I64>:$values, I32Attr:$kind, StrAttr:$message);
-  let assemblyFormat = "`(` $values `)` attr-dict";
-}
+#endif

@@ -1,0 +1,24 @@
+// Shape and dtype rules. ODS records name them; `OpCall::infer` runs them.
+#pragma once
+
+#include "dialect/rules/OpCall.h"
+
+namespace mlarr::rules {
+
+using Rule = TensorTypes(OpCall &);
+
+// ElementwiseRules.cpp
+Rule elementwise, predicate, where, cast, bitcast;
+
+// CreationRules.cpp
+Rule iota, randomBits, randomUniform;
+
+// LayoutRules.cpp
+Rule broadcastTo, reshape, transpose, concatenate, slice, update, gather,
+    scatter, pick;
+
+// AxisRules.cpp
+Rule reduce, reduceNonEmpty, argReduce, argsort, alongAxis, matmul,
+    fullyConnected;
+
+} // namespace mlarr::rules
