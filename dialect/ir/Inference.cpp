@@ -33,9 +33,11 @@ public:
     };
     Value sum;
     for (const Term &term : size.symbolicTerms()) {
-      Value product = term.coefficient == 1 ? Value() : constant(term.coefficient);
+      Value product =
+          term.coefficient == 1 ? Value() : constant(term.coefficient);
       for (const Atom &atom : term.factors)
-        product = join<arith::MulIOp>(builder, product, emit(atom, builder, location));
+        product = join<arith::MulIOp>(builder, product,
+                                      emit(atom, builder, location));
       sum = join<arith::AddIOp>(builder, sum, product);
     }
     if (!sum || size.constantTerm() != 0)

@@ -169,12 +169,11 @@ Dim positivePart(const Dim &size) {
 std::strong_ordering compareForms(const Dim &a, const Dim &b) {
   if (a.constant != b.constant)
     return a.constant <=> b.constant;
-  return compareRanges(a.symbolicTerms(), b.symbolicTerms(),
-                       [](const Term &x, const Term &y) {
-                         return x.coefficient != y.coefficient
-                                    ? x.coefficient <=> y.coefficient
-                                    : compareFactors(x, y);
-                       });
+  return compareRanges(
+      a.symbolicTerms(), b.symbolicTerms(), [](const Term &x, const Term &y) {
+        return x.coefficient != y.coefficient ? x.coefficient <=> y.coefficient
+                                              : compareFactors(x, y);
+      });
 }
 
 Dim product(std::span<const Dim> sizes) {

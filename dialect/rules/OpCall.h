@@ -36,7 +36,8 @@ public:
   /// Runs the op's rule. Throws an Error that starts with the op's name.
   TensorTypes infer();
 
-  template <typename T> T &get(std::string_view name) {
+  template <typename T>
+  T &get(std::string_view name) {
     return std::get<T>(attributes[attributeIndex(name)]);
   }
 

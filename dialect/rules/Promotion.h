@@ -8,7 +8,7 @@ namespace mlarr {
 /// The dtypes that an op computes on.
 enum class Domain {
   Any,
-  Number,  ///< All but bool.
+  Number, ///< All but bool.
   Float,
   Integer,
   Bits, ///< Integers and bool.

@@ -60,6 +60,17 @@ LogicalResult lower(linalg::GenericOp op, const Target &target) {
   return success();
 }
 
+/// Such as those that only gave a loop its extent.
+void eraseUnusedBuffers(ModuleOp module) {
+  module.walk([](memref::DeallocOp release) {
+    auto alloc = release.getMemref().getDefiningOp<memref::AllocOp>();
+    if (alloc && alloc->hasOneUse()) {
+      release.erase();
+      alloc.erase();
+    }
+  });
+}
+
 struct LowerGenericsPass : impl::LowerGenericsBase<LowerGenericsPass> {
   using Base::Base;
 
@@ -85,6 +96,7 @@ struct LowerGenericsPass : impl::LowerGenericsBase<LowerGenericsPass> {
     // Unused sizes would otherwise be passed to tasks.
     IRRewriter rewriter(&getContext());
     (void)runRegionDCE(rewriter, module->getRegions());
+    eraseUnusedBuffers(module);
   }
 };
 

@@ -18,6 +18,14 @@ bool isDenseBuffer(Value value) {
   return type && type.getLayout().isIdentity();
 }
 
+/// Upstream's test refuses a map that has more results than axes.
+bool isProjectedPermutation(AffineMap map) {
+  SmallVector<AffineExpr> axes(map.getResults());
+  llvm::erase(axes, getAffineConstantExpr(0, map.getContext()));
+  return AffineMap::get(map.getNumDims(), 0, axes, map.getContext())
+      .isProjectedPermutation();
+}
+
 Value flatten(Emitter &e, Value buffer, ArrayRef<Val> sizes) {
   if (sizes.size() == 1)
     return buffer;
@@ -60,8 +68,16 @@ AxisList dominantOrder(linalg::GenericOp op, ArrayRef<AxisList> operands) {
       collectAxes(index, op.getBody(), axes, seen);
     candidates.emplace_back(axes.begin(), axes.end());
   }
-  return *llvm::max_element(candidates, [](const auto &a, const auto &b) {
-    return a.size() < b.size();
+  // Among equals, the one that leaves the fewest others strided.
+  auto score = [&](const AxisList &order) {
+    auto isStrided = [&](const AxisList &other) {
+      return !order.empty() && llvm::is_contained(other, order.back()) &&
+             other.back() != order.back();
+    };
+    return std::pair(order.size(), -llvm::count_if(candidates, isStrided));
+  };
+  return *llvm::max_element(candidates, [&](const auto &a, const auto &b) {
+    return score(a) < score(b);
   });
 }
 
@@ -70,8 +86,7 @@ AxisList dominantOrder(linalg::GenericOp op, ArrayRef<AxisList> operands) {
 LogicalResult LoopNest::checkSupported(linalg::GenericOp op) {
   for (OpOperand &operand : op->getOpOperands())
     if (!isDenseBuffer(operand.get()) ||
-        !op.getMatchingIndexingMap(&operand).isProjectedPermutation(
-            /*allowZeroInResults=*/true))
+        !isProjectedPermutation(op.getMatchingIndexingMap(&operand)))
       return op.emitError() << "operand " << operand.getOperandNumber()
                             << " must be a dense buffer whose map is a "
                                "projected permutation";
@@ -100,6 +115,8 @@ LoopNest::LoopNest(Emitter &e, linalg::GenericOp op, const Target &target)
   for (auto [number, map] : llvm::enumerate(op.getIndexingMapsArray())) {
     Vals sizes = sizesOf(e, op->getOperand(number));
     buffers.push_back(flatten(e, op->getOperand(number), sizes));
+    bool givesOnlyExtents = number < size_t(op.getNumDpsInputs()) &&
+                            op.getBody()->getArgument(number).use_empty();
     for (auto [expr, size, stride] :
          llvm::zip_equal(map.getResults(), sizes, denseStrides(e, sizes))) {
       auto dim = dyn_cast<AffineDimExpr>(expr);
@@ -108,6 +125,8 @@ LoopNest::LoopNest(Emitter &e, linalg::GenericOp op, const Target &target)
       Loop &axis = axes[dim.getPosition()];
       if (!axis.extent.value() || size.constant())
         axis.extent = size;
+      if (givesOnlyExtents)
+        continue;
       axis.strides[number] = stride;
       operandAxes[number].push_back(axis.axis);
     }

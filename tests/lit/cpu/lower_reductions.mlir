@@ -78,3 +78,41 @@ func.func @ordered(%x: memref<?xf32>, %y: memref<f32>) {
   }
   return
 }
+
+// An integer product runs along the rows of its right operand.
+// CHECK-LABEL: @integer_product
+// CHECK-NOT: vector.from_elements
+// CHECK: vector.load %{{.*}} vector<16xi32>
+// CHECK-NOT: vector.from_elements
+func.func @integer_product(%a: memref<64x64xi32>, %b: memref<64x64xi32>, %c: memref<64x64xi32>) {
+  %zero = arith.constant 0 : i32
+  linalg.fill ins(%zero : i32) outs(%c : memref<64x64xi32>)
+  linalg.generic {indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>,
+                                   affine_map<(m, n, k) -> (m, n)>],
+                  iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%a, %b : memref<64x64xi32>, memref<64x64xi32>) outs(%c : memref<64x64xi32>) {
+  ^bb0(%x: i32, %y: i32, %acc: i32):
+    %product = arith.muli %x, %y : i32
+    %sum = arith.addi %acc, %product : i32
+    linalg.yield %sum : i32
+  }
+  return
+}
+
+// An operand that only gives the extent takes no memory.
+// CHECK-LABEL: @extent_only
+// CHECK-NOT: xi8>
+func.func @extent_only(%n: index, %term: i32, %y: memref<i32>) {
+  %zero = arith.constant 0 : i32
+  %extent = memref.alloc(%n) : memref<0x?xi8>
+  linalg.fill ins(%zero : i32) outs(%y : memref<i32>)
+  linalg.generic {indexing_maps = [affine_map<(i) -> (0, i)>, affine_map<(i) -> ()>],
+                  iterator_types = ["reduction"]}
+      ins(%extent : memref<0x?xi8>) outs(%y : memref<i32>) {
+  ^bb0(%unused: i8, %acc: i32):
+    %sum = arith.addi %acc, %term : i32
+    linalg.yield %sum : i32
+  }
+  memref.dealloc %extent : memref<0x?xi8>
+  return
+}

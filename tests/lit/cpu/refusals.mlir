@@ -60,16 +60,15 @@ func.func @raise_in_task(%n: index) {
 
 // -----
 
-func.func private @allocates() {
+func.func private @allocates() -> memref<f32> {
   // expected-error @+1 {{is in a function that a parallel loop calls}}
   %a = memref.alloc() : memref<f32>
-  memref.dealloc %a : memref<f32>
-  return
+  return %a : memref<f32>
 }
 
 func.func @service_in_task(%n: index) {
   scf.parallel (%i) = (%n) to (%n) step (%n) {
-    func.call @allocates() : () -> ()
+    %a = func.call @allocates() : () -> memref<f32>
   }
   return
 }
