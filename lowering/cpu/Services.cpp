@@ -69,11 +69,9 @@ Value storeOnStack(Emitter &e, ValueRange values, ArrayRef<int64_t> offsets,
                    int64_t bytes) {
   if (values.empty())
     return e.create<LLVM::ZeroOp>(pointerType(e));
-  // LLVM rewrites any other form, in time quadratic in the size of a function.
-  Type array = LLVM::LLVMArrayType::get(e.builder.getI8Type(), bytes);
-  Value one = e.create<LLVM::ConstantOp>(e.builder.getI32IntegerAttr(1));
   Value memory =
-      e.create<LLVM::AllocaOp>(pointerType(e), array, one, alignof(int64_t));
+      e.create<LLVM::AllocaOp>(pointerType(e), e.builder.getI8Type(),
+                               constantI64(e, bytes), alignof(int64_t));
   for (auto [value, offset] : llvm::zip_equal(values, offsets)) {
     Value address = addBytes(e, memory, offset);
     e.create<LLVM::StoreOp>(withoutIndex(e, value), address, alignof(int64_t));

@@ -22,9 +22,15 @@ constexpr char kTriple[] = "x86_64-unknown-linux-gnu";
 
 /// The loops are already tiled and vectorized, so little is left to do, and O2
 /// would take several times as long as the rest of a small kernel's compile.
-constexpr char kPipeline[] =
-    "always-inline,function(early-cse,simplifycfg,"
-    "instcombine<no-verify-fixpoint>,loop-mssa(licm),adce)";
+constexpr char kPipeline[] = "early-cse,simplifycfg,"
+                             "instcombine<no-verify-fixpoint>,"
+                             "loop-mssa(licm),adce";
+
+/// instcombine takes time quadratic in the length of a block, and the entry
+/// point of a large graph is one long block of calls.
+constexpr size_t kLongBlock = 2000;
+constexpr char kLongBlockPipeline[] =
+    "early-cse,simplifycfg,instsimplify,loop-mssa(licm),adce";
 
 [[noreturn]] void fail(const llvm::Twine &message) {
   throw Error(ErrorKind::Runtime, message.str());
@@ -85,9 +91,16 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
 
-  llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, kPipeline));
-  passes.run(module, modules);
+  llvm::FunctionPassManager usual, forLongBlocks;
+  llvm::cantFail(builder.parsePassPipeline(usual, kPipeline));
+  llvm::cantFail(builder.parsePassPipeline(forLongBlocks, kLongBlockPipeline));
+  auto isLong = [](llvm::BasicBlock &block) {
+    return block.size() > kLongBlock;
+  };
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      (llvm::any_of(function, isLong) ? forLongBlocks : usual)
+          .run(function, functions);
 }
 
 std::string emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
