@@ -3,6 +3,7 @@
 #include "dialect/ir/Dialect.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/gemm/Passes.h"
+#include "lowering/linalg/Passes.h"
 #include "lowering/math/Passes.h"
 
 #include "mlir-c/RegisterEverything.h"
@@ -18,5 +19,6 @@ void mlarr::registerPasses() {
   // One line for each folder of passes.
   registerCpuLowering();
   registerGemmPasses();
+  registerLinalgLowering();
   registerMathPasses();
 }

@@ -1,0 +1,173 @@
+// One walk in program order. The dialect conversion driver would take longer
+// to set up than a small kernel takes to convert.
+
+#include "lowering/linalg/Passes.h"
+#include "lowering/linalg/conversion/Converter.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace mlarr {
+
+#define GEN_PASS_DEF_CONVERTTOLINALG
+#include "lowering/linalg/Passes.h.inc"
+
+namespace conversion {
+namespace {
+
+bool isTensor(Type type) { return isa<mlir::TensorType>(type); }
+
+LogicalResult convertArguments(Converter &c, func::FuncOp function) {
+  for (BlockArgument argument : function.getArguments()) {
+    if (argument.getType().isIndex())
+      continue;
+    auto type = dyn_cast<RankedTensorType>(argument.getType());
+    std::optional<DType> dtype =
+        type ? dtypeOf(type.getElementType()) : std::nullopt;
+    if (!dtype)
+      return function.emitError()
+             << "argument " << argument.getArgNumber()
+             << " has unsupported type " << argument.getType();
+    argument.setType(type.clone(c.typeOf(*dtype)));
+    Vals sizes;
+    for (int64_t axis = 0; axis < type.getRank(); ++axis)
+      sizes.push_back(c.e.emit<tensor::DimOp>(argument, axis));
+    c.define(argument, {argument, *dtype, sizes});
+  }
+  return success();
+}
+
+LogicalResult convertReturn(Converter &c, func::ReturnOp op) {
+  func::FuncOp function = op.getParentOp();
+  OpBuilder &builder = c.e.builder;
+  SmallVector<Attribute> attributes;
+  for (OpOperand &result : op->getOpOperands()) {
+    if (!isTensor(result.get().getType()))
+      return op.emitOpError("must return tensors");
+    Tensor tensor = c[result.get()];
+    result.set(tensor.value);
+    NamedAttrList list(function.getResultAttrDict(result.getOperandNumber()));
+    list.set("mlarr.dtype", builder.getI32IntegerAttr(int(tensor.dtype)));
+    attributes.push_back(list.getDictionary(builder.getContext()));
+  }
+  function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
+                                           op.getOperandTypes()));
+  function.setAllResultAttrs(attributes);
+  return success();
+}
+
+Val scalarOf(Converter &c, Value original) {
+  return c.e.emit<tensor::ExtractOp>(c[original].value, ValueRange());
+}
+
+void convertCheck(Converter &c, CheckOp op) {
+  c.e.when(scalarOf(c, op.getCondition()) == 0, [&] {
+    SmallVector<Value> values;
+    for (Value value : op.getValues())
+      values.push_back(scalarOf(c, value));
+    c.e.create<RaiseOp>(values, op.getKindAttr(), op.getMessageAttr());
+  });
+}
+
+LogicalResult checkIndices(Operation *op, StringRef mode, ValueRange indices,
+                           Converter &c) {
+  auto isInt64 = [](const Tensor &t) { return t.dtype == DType::Int64; };
+  if (mode == "clip" && llvm::all_of(c[indices], isInt64))
+    return success();
+  return op->emitOpError("needs mode 'clip' and i64 indices; run "
+                         "mlarr-graph-pipeline first");
+}
+
+/// Converts an op that takes or gives tensors.
+LogicalResult convertOp(Converter &c, Operation *op) {
+  auto define = [&](Tensor tensor) {
+    c.define(op->getResult(0), std::move(tensor));
+    return success();
+  };
+  auto replaceSize = [&](Val size) {
+    op->getResult(0).replaceAllUsesWith(size.to(c.e.builder.getIndexType()));
+    return success();
+  };
+  if (ScalarRule rule = scalarRuleOf(op->getName()))
+    return define(convertElementwise(c, op, rule));
+  return TypeSwitch<Operation *, LogicalResult>(op)
+      .Case<IotaOp, FromSizeOp, BroadcastToOp, ReshapeOp, TransposeOp, SliceOp,
+            ConcatenateOp, UpdateOp, SumOp, ProdOp, MaxOp, MinOp, ArgmaxOp,
+            ArgminOp, MatmulOp, CumsumOp, CumprodOp, ArgsortOp>(
+          [&](auto op) { return define(convert(c, op)); })
+      .Case<GatherOp, ScatterOp>([&](auto op) {
+        return failed(checkIndices(op, op.getMode(), op.getIndices(), c))
+                   ? failure()
+                   : define(convert(c, op));
+      })
+      .Case([&](ConstantOp op) -> LogicalResult {
+        auto literal = dyn_cast<DenseElementsAttr>(op.getValue());
+        if (!literal)
+          return op.emitOpError("needs a dense literal");
+        return define(convert(c, literal, dtypeOfTensor(op.getResult())));
+      })
+      .Case([&](tensor::DimOp op) -> LogicalResult {
+        Vals sizes = c[op.getSource()].sizes;
+        uint64_t axis = op.getConstantIndex().value_or(-1);
+        if (axis >= sizes.size())
+          return op.emitOpError("needs a constant axis in range");
+        return replaceSize(sizes[axis]);
+      })
+      .Case(
+          [&](ToSizeOp op) { return replaceSize(scalarOf(c, op.getInput())); })
+      .Case([&](CheckOp op) {
+        convertCheck(c, op);
+        return success();
+      })
+      .Default([](Operation *op) {
+        return op->emitOpError("is not a primitive; run mlarr-graph-pipeline "
+                               "first");
+      });
+}
+
+LogicalResult convertFunction(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    return function.emitError("a function must have one block");
+  Block &body = function.front();
+  SmallVector<Operation *> originals;
+  for (Operation &op : body.without_terminator())
+    if (op.getNumRegions() || llvm::any_of(op.getOperandTypes(), isTensor) ||
+        llvm::any_of(op.getResultTypes(), isTensor))
+      originals.push_back(&op);
+
+  OpBuilder builder = OpBuilder::atBlockBegin(&body);
+  Emitter e(builder, function.getLoc());
+  Converter c(e);
+  if (failed(convertArguments(c, function)))
+    return failure();
+  for (Operation *op : originals) {
+    builder.setInsertionPoint(op);
+    e.loc = op->getLoc();
+    if (failed(convertOp(c, op)))
+      return failure();
+  }
+  if (failed(convertReturn(c, cast<func::ReturnOp>(body.getTerminator()))))
+    return failure();
+  for (Operation *op : llvm::reverse(originals))
+    op->erase();
+  eraseDeadOps(body);
+  return success();
+}
+
+} // namespace
+} // namespace conversion
+
+namespace {
+
+struct ConvertToLinalgPass : impl::ConvertToLinalgBase<ConvertToLinalgPass> {
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (!function.isExternal() &&
+          failed(conversion::convertFunction(function)))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace mlarr

@@ -1,0 +1,27 @@
+#include "lowering/linalg/Passes.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+
+using namespace mlir;
+
+namespace mlarr {
+namespace {
+
+#define GEN_PASS_REGISTRATION
+#include "lowering/linalg/Passes.h.inc"
+
+void buildLinalgPipeline(OpPassManager &pm) {
+  pm.addPass(createConvertToLinalg());
+}
+
+} // namespace
+
+void registerLinalgLowering() {
+  registerLinalgPasses();
+  PassPipelineRegistration<>("mlarr-linalg-pipeline",
+                             "Lower primitive ops to fused linalg on tensors",
+                             buildLinalgPipeline);
+}
+
+} // namespace mlarr

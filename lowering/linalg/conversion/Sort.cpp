@@ -1,0 +1,113 @@
+// A stable merge sort. Elements first become signed integers in the wanted
+// order, so one comparison serves every dtype and both directions.
+
+#include "lowering/linalg/conversion/Loops.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace mlarr::conversion {
+namespace {
+
+DType keyDType(DType dtype) {
+  constexpr DType bySize[] = {DType::Int8, DType::Int16, DType::Int32,
+                              DType::Int64};
+  return bySize[llvm::Log2_64(itemSize(dtype))];
+}
+
+Val ascendingKey(Val element, DType dtype, Type keyType) {
+  int64_t bits = 8 * itemSize(dtype);
+  if (isUnsigned(dtype))
+    return element ^ llvm::minIntN(bits);
+  if (!isFloat(dtype))
+    return widen(element, dtype).to(keyType);
+  // Negating the magnitude makes the two zeros equal.
+  Val pattern = element.bitcast(keyType);
+  Val magnitude = pattern & llvm::maxIntN(bits);
+  Val value = widen(element, dtype);
+  return select(value != value, llvm::maxIntN(bits),
+                select(pattern < 0, -magnitude, magnitude));
+}
+
+/// A thread's keys and their positions. Each buffer has two halves, which the
+/// passes read and write in turn.
+struct Workspace {
+  Value keys, positions;
+};
+
+/// Merges the runs that meet at `middle` to `shift` elements further on. It has
+/// no branch, since comparisons of unsorted data cannot be predicted.
+void merge(Emitter &e, Workspace space, Val begin, Val middle, Val end,
+           Val shift) {
+  Val last = end - 1;
+  e.loop(begin, end, 1, {begin, middle}, [&](Val target, Vals heads) {
+    Val left = heads[0], right = heads[1];
+    Val leftKey = e.load(space.keys, {left});
+    Val rightKey = e.load(space.keys, {min(right, last)});
+    Val takesLeft = (left < middle) & ((right >= end) | (leftKey <= rightKey));
+    Val position = e.load(space.positions, {select(takesLeft, left, right)});
+    e.store(select(takesLeft, leftKey, rightKey), space.keys, {target + shift});
+    e.store(position, space.positions, {target + shift});
+    Val taken = takesLeft.to(left.type());
+    return Vals{left + taken, right + 1 - taken};
+  });
+}
+
+void sortRow(Emitter &e, Value keys, Value result, Val start, Val length) {
+  Type i64 = e.builder.getI64Type();
+  Workspace space{e.alloc(getElementTypeOrSelf(keys), length * 2),
+                  e.alloc(i64, length * 2)};
+  e.loop(0, length, 1, [&](Val position) {
+    e.store(e.load(keys, {start + position}), space.keys, {position});
+    e.store(position.to(i64), space.positions, {position});
+  });
+
+  Val highest = max(length - 1, 0).to(i64);
+  Val passes = 64 - e.emit<math::CountLeadingZerosOp>(highest.value());
+  Val sorted = e.loop(
+      0, passes.to(length.type()), 1, e.index(0), [&](Val pass, Vals half) {
+        Val run = 1 << pass, from = half[0], to = length - from;
+        Val limit = from + length;
+        e.loop(from, limit, run * 2, [&](Val begin) {
+          Val middle = min(begin + run, limit);
+          merge(e, space, begin, middle, min(middle + run, limit), to - from);
+        });
+        return Vals{to};
+      })[0];
+
+  e.loop(0, length, 1, [&](Val position) {
+    e.store(e.load(space.positions, {sorted + position}), result,
+            {start + position});
+  });
+}
+
+} // namespace
+
+Tensor convert(Converter &c, ArgsortOp op) {
+  Emitter &e = c.e;
+  Tensor input = c[op.getInput()];
+  int64_t axis = op.getAxis(), last = input.rank() - 1;
+  SmallVector<int64_t> swapped = llvm::to_vector(llvm::seq(last + 1));
+  std::swap(swapped[axis], swapped[last]);
+  Tensor rows = c.transpose(input, swapped);
+
+  DType dtype = keyDType(input.dtype);
+  Value keys =
+      flatBuffer(c, c.generate(dtype, rows.sizes, [&](NestBuilder &nest) {
+        Val key = ascendingKey(readBroadcast(nest, rows), input.dtype,
+                               c.typeOf(dtype));
+        return op.getDescending() ? ~key : key;
+      }));
+  Value result = newBuffer(c, DType::Int64, rows.sizes);
+  Val length = rows.sizes.back();
+  constexpr int64_t kTypicalPasses = 8;
+  forEachStrip(e, rows.count(e, 0, last), e.index(1), length * kTypicalPasses,
+               [&](Strip strip) {
+                 sortRow(e, keys, result, strip.row * length, length);
+               });
+  return c.transpose(asTensor(c, result, DType::Int64, rows.sizes), swapped);
+}
+
+} // namespace mlarr::conversion
