@@ -42,17 +42,23 @@ bool areAdjacent(const AxisList &axes, unsigned outer, unsigned inner) {
   return found + 1 != axes.end() && found[1] == inner;
 }
 
-/// Adds the axes that `value` is computed from, except through loads.
-void collectAxes(Value value, Block *body, llvm::SetVector<unsigned> &axes,
-                 DenseSet<Value> &seen) {
-  Operation *op = value.getDefiningOp();
-  if (!op || op->getBlock() != body || isa<memref::LoadOp>(op) ||
-      !seen.insert(value).second)
-    return;
-  if (auto index = dyn_cast<linalg::IndexOp>(op))
-    axes.insert(index.getDim());
-  for (Value operand : op->getOperands())
-    collectAxes(operand, body, axes, seen);
+/// The axes that the indices of `load` are computed from, except through other
+/// loads.
+AxisList axesOf(memref::LoadOp load) {
+  AxisList axes;
+  DenseSet<Operation *> seen;
+  auto pending = llvm::to_vector(llvm::reverse(load.getIndices()));
+  while (!pending.empty()) {
+    Operation *op = pending.pop_back_val().getDefiningOp();
+    if (!op || op->getBlock() != load->getBlock() || isa<memref::LoadOp>(op) ||
+        !seen.insert(op).second)
+      continue;
+    auto index = dyn_cast<linalg::IndexOp>(op);
+    if (index && !llvm::is_contained(axes, index.getDim()))
+      axes.push_back(index.getDim());
+    llvm::append_range(pending, llvm::reverse(op->getOperands()));
+  }
+  return axes;
 }
 
 /// The order in memory of whatever most of the traffic goes to: the result of
@@ -61,13 +67,8 @@ AxisList dominantOrder(linalg::GenericOp op, ArrayRef<AxisList> operands) {
   if (!op.getNumReductionLoops())
     return operands.back();
   SmallVector<AxisList> candidates(operands);
-  for (auto load : op.getBody()->getOps<memref::LoadOp>()) {
-    llvm::SetVector<unsigned> axes;
-    DenseSet<Value> seen;
-    for (Value index : load.getIndices())
-      collectAxes(index, op.getBody(), axes, seen);
-    candidates.emplace_back(axes.begin(), axes.end());
-  }
+  for (auto load : op.getBody()->getOps<memref::LoadOp>())
+    candidates.push_back(axesOf(load));
   // Among equals, the one that leaves the fewest others strided.
   auto score = [&](const AxisList &order) {
     auto isStrided = [&](const AxisList &other) {

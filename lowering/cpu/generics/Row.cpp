@@ -6,6 +6,37 @@
 using namespace mlir;
 
 namespace mlarr {
+namespace {
+
+/// The operands of the op behind `value`, and what its regions capture.
+SmallVector<Value> inputsOf(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return {};
+  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), inputs);
+  return SmallVector<Value>(inputs.getArrayRef());
+}
+
+/// Emits `root` after the inputs that it lacks. A fused body may be too long a
+/// chain for recursion.
+void emitDepthFirst(Value root, function_ref<bool(Value)> isEmitted,
+                    function_ref<SmallVector<Value>(Value)> inputs,
+                    function_ref<void(Value)> emit) {
+  SmallVector<Value> pending;
+  if (!isEmitted(root))
+    pending.push_back(root);
+  while (!pending.empty()) {
+    SmallVector<Value> needed = inputs(pending.back());
+    if (Value *missing = llvm::find_if_not(needed, isEmitted);
+        missing != needed.end())
+      pending.push_back(*missing);
+    else
+      emit(pending.pop_back_val());
+  }
+}
+
+} // namespace
 
 Row::Row(const LoopNest &nest, const LaneAnalysis &analysis,
          ArrayRef<Val> outer)
@@ -43,35 +74,38 @@ void Row::compute(const Chunk &chunk) {
 }
 
 Val Row::scalar(Value value, Val position, Cache &cache) {
-  if (value.getParentBlock() != nest.op.getBody())
-    return e(value);
-  for (const Cache *known : {&uniforms, &cache})
-    if (auto found = known->find(value); found != known->end())
-      return found->second;
-
-  Val result;
-  if (auto element = dyn_cast<BlockArgument>(value)) {
-    unsigned operand = element.getArgNumber();
-    result = e.load(nest.buffers[operand], {operandOffset(operand, position)});
-  } else if (auto index = value.getDefiningOp<linalg::IndexOp>()) {
-    result = positionAlong(index.getDim(), position);
-  } else if (auto load = value.getDefiningOp<memref::LoadOp>()) {
-    result = e.load(nest.indexedBuffers.at(load.getMemRef()).flat,
-                    {loadOffset(load, position, cache)});
-  } else {
-    cloneScalarOp(value.getDefiningOp(), position, cache);
-    return cache.at(value);
-  }
-  return cache[value] = result;
+  auto find = [&](Value wanted) {
+    if (wanted.getParentBlock() != nest.op.getBody())
+      return e(wanted);
+    return (uniforms.contains(wanted) ? uniforms : cache).lookup(wanted);
+  };
+  emitDepthFirst(
+      value, [&](Value wanted) { return bool(find(wanted).value()); }, inputsOf,
+      [&](Value next) { emitScalar(next, position, cache); });
+  return find(value);
 }
 
-void Row::cloneScalarOp(Operation *op, Val position, Cache &cache) {
-  SetVector<Value> needed(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), needed);
-  IRMapping mapping;
-  for (Value value : needed)
-    mapping.map(value, scalar(value, position, cache).value());
+void Row::emitScalar(Value value, Val position, Cache &cache) {
+  if (auto element = dyn_cast<BlockArgument>(value)) {
+    unsigned operand = element.getArgNumber();
+    cache[value] =
+        e.load(nest.buffers[operand], {operandOffset(operand, position)});
+    return;
+  }
+  Operation *op = value.getDefiningOp();
+  if (auto index = dyn_cast<linalg::IndexOp>(op)) {
+    cache[value] = positionAlong(index.getDim(), position);
+    return;
+  }
+  if (auto load = dyn_cast<memref::LoadOp>(op)) {
+    cache[value] = e.load(nest.indexedBuffers.at(load.getMemRef()).flat,
+                          {loadOffset(load, position, cache)});
+    return;
+  }
 
+  IRMapping mapping;
+  for (Value input : inputsOf(value))
+    mapping.map(input, scalar(input, position, cache).value());
   Operation *clone = e.builder.clone(*op, mapping);
   clone->walk([&](linalg::IndexOp index) {
     OpBuilder::InsertionGuard guard(e.builder);
@@ -110,26 +144,35 @@ Val Row::loadOffset(memref::LoadOp load, Val position) {
 }
 
 Val Row::vector(Value value, const Chunk &chunk, Cache &cache) {
-  if (auto found = cache.find(value); found != cache.end())
-    return found->second;
-  Val result;
+  auto vectorInputs = [&](Value next) -> SmallVector<Value> {
+    auto load = next.getDefiningOp<memref::LoadOp>();
+    if (analysis.of(next).step ||
+        (load && analysis.ofAddress(load).kind != Variation::Varying))
+      return {};
+    return load ? llvm::to_vector(load.getIndices()) : inputsOf(next);
+  };
+  emitDepthFirst(
+      value, [&](Value wanted) { return cache.contains(wanted); }, vectorInputs,
+      [&](Value next) { emitVector(next, chunk, cache); });
+  return cache.at(value);
+}
+
+void Row::emitVector(Value value, const Chunk &chunk, Cache &cache) {
   if (std::optional<int64_t> step = analysis.of(value).step) {
     Cache scalars;
-    result = scalar(value, chunk.position, scalars).broadcast(chunk.lanes);
-    if (*step)
-      result = result + e.iota(value.getType(), chunk.lanes) * *step;
+    Val first = scalar(value, chunk.position, scalars).broadcast(chunk.lanes);
+    cache[value] =
+        *step ? first + e.iota(value.getType(), chunk.lanes) * *step : first;
   } else if (auto element = dyn_cast<BlockArgument>(value)) {
     unsigned operand = element.getArgNumber();
-    result = chunk.loadStrided(nest.buffers[operand],
-                               operandOffset(operand, chunk.position),
-                               *nest.inner().strides[operand]);
+    cache[value] = chunk.loadStrided(nest.buffers[operand],
+                                     operandOffset(operand, chunk.position),
+                                     *nest.inner().strides[operand]);
   } else if (auto load = value.getDefiningOp<memref::LoadOp>()) {
-    result = vectorLoad(load, chunk, cache);
+    cache[value] = vectorLoad(load, chunk, cache);
   } else {
     cloneVectorOp(value.getDefiningOp(), chunk, cache);
-    return cache.at(value);
   }
-  return cache[value] = result;
 }
 
 Val Row::vectorLoad(memref::LoadOp load, const Chunk &chunk, Cache &cache) {
@@ -146,7 +189,7 @@ Val Row::vectorLoad(memref::LoadOp load, const Chunk &chunk, Cache &cache) {
 void Row::cloneVectorOp(Operation *op, const Chunk &chunk, Cache &cache) {
   SmallVector<Value> operands;
   for (Value operand : op->getOperands()) {
-    Val lanes = vector(operand, chunk, cache);
+    Val lanes = cache.at(operand);
     // What the missing lanes hold could make a division trap.
     bool mayTrap = isIntegerDivision(op) && !analysis.isUniform(operand);
     operands.push_back(mayTrap ? chunk.masked(lanes, 1) : lanes);
@@ -200,7 +243,7 @@ Val Row::gatherLoad(memref::LoadOp load, const Chunk &chunk, Cache &cache) {
     if (analysis.isUniform(index))
       base = scalar(index, chunk.position, uniforms) * stride + base;
     else
-      offsets = vector(index, chunk, cache) * stride + offsets;
+      offsets = cache.at(index) * stride + offsets;
   }
   return chunk.gather(buffer.flat, base, offsets);
 }

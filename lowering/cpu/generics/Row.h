@@ -23,13 +23,15 @@ private:
 
   /// The scalar at one position of the innermost loop.
   Val scalar(mlir::Value value, Val position, Cache &cache);
-  void cloneScalarOp(mlir::Operation *op, Val position, Cache &cache);
+  /// Needs the inputs of `value` in the cache, as does `emitVector`.
+  void emitScalar(mlir::Value value, Val position, Cache &cache);
   Val positionAlong(unsigned axis, Val position) const;
   Val operandOffset(unsigned operand, Val position) const;
   Val loadOffset(mlir::memref::LoadOp load, Val position, Cache &cache);
   Val loadOffset(mlir::memref::LoadOp load, Val position);
 
   Val vector(mlir::Value value, const Chunk &chunk, Cache &cache);
+  void emitVector(mlir::Value value, const Chunk &chunk, Cache &cache);
   void cloneVectorOp(mlir::Operation *op, const Chunk &chunk, Cache &cache);
   Val vectorLoad(mlir::memref::LoadOp load, const Chunk &chunk, Cache &cache);
   Val linearLoad(mlir::memref::LoadOp load, const Chunk &chunk);
