@@ -35,6 +35,22 @@ Access readAccess(Emitter &e, Value buffer, AffineMap map) {
   return access;
 }
 
+/// Constant if any operand has the size in its type. Upstream's lookup skips
+/// operands whose map has a 0 for a broadcast axis.
+Vals loopSizes(Emitter &e, linalg::GenericOp op) {
+  Vals sizes(op.getNumLoops());
+  for (OpOperand &operand : op->getOpOperands())
+    for (auto [axis, index] :
+         llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults()))
+      if (auto loop = dyn_cast<AffineDimExpr>(index)) {
+        Val size = e.dim(operand.get(), axis);
+        if (Val &known = sizes[loop.getPosition()];
+            !known.value() || size.constant())
+          known = size;
+      }
+  return sizes;
+}
+
 /// Copies an operand into a buffer with the given loops as its axes.
 Access copyAccess(Emitter &e, Value buffer, AffineMap map,
                   ArrayRef<unsigned> loops, ArrayRef<Val> sizes) {
@@ -164,14 +180,7 @@ bool isFloatProduct(linalg::GenericOp op) {
 }
 
 BatchedProduct readProduct(Emitter &e, linalg::GenericOp op) {
-  Vals sizes;
-  for (auto [loop, known] : llvm::enumerate(op.getStaticLoopRanges())) {
-    Value operand;
-    unsigned axis = 0;
-    (void)op.mapIterationSpaceDimToOperandDim(loop, operand, axis);
-    sizes.push_back(ShapedType::isDynamic(known) ? e.dim(operand, axis)
-                                                 : e.index(known));
-  }
+  Vals sizes = loopSizes(e, op);
   unsigned m = sizes.size() - 3, n = m + 1, k = m + 2;
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   Vals aStrides, bStrides;

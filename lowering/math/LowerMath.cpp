@@ -1,3 +1,4 @@
+#include "dialect/ir/Dialect.h"
 #include "lowering/math/Functions.h"
 #include "lowering/math/NarrowFloats.h"
 #include "lowering/math/Passes.h"
@@ -23,17 +24,17 @@ using Unary = Val (*)(MathEmitter &, Val);
 /// The C name of the function that `op` computes, unless LLVM has exact
 /// instructions for it or it is no math op.
 std::optional<StringRef> functionOf(Operation *op) {
-  using namespace math;
-  if (op->getName().getStringRef().ends_with(".math_call"))
-    return op->getAttrOfType<StringAttr>("function").getValue();
+  if (auto call = dyn_cast<MathCallOp>(op))
+    return call.getFunction();
   if (isa<arith::RemFOp>(op))
     return "fmod";
-  if (isa<PowFOp>(op))
+  if (isa<math::PowFOp>(op))
     return "pow";
-  if (!isa_and_nonnull<MathDialect>(op->getDialect()) ||
-      isa<AbsFOp, AbsIOp, CeilOp, CopySignOp, CountLeadingZerosOp,
-          CountTrailingZerosOp, CtPopOp, FloorOp, RoundEvenOp, RoundOp, RsqrtOp,
-          SqrtOp, TruncOp>(op))
+  if (!isa_and_nonnull<math::MathDialect>(op->getDialect()) ||
+      isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
+          math::CountLeadingZerosOp, math::CountTrailingZerosOp, math::CtPopOp,
+          math::FloorOp, math::RoundEvenOp, math::RoundOp, math::RsqrtOp,
+          math::SqrtOp, math::TruncOp>(op))
     return std::nullopt;
   return op->getName().stripDialect();
 }

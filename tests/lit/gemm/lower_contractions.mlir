@@ -91,6 +91,27 @@ func.func @shared_right(%a: memref<50x1x20xf32>, %b: memref<20x30xf32>, %c: memr
 
 // -----
 
+// A dynamic k is found also when both operands broadcast a batch axis.
+// CHECK-LABEL: func.func @both_broadcast
+// CHECK: func.func private @mlarr.gemm.dots.f32
+// CHECK: func.func private @mlarr.gemm.sum_slices.f32
+func.func @both_broadcast(%a: memref<1x2x?xf32>, %b: memref<1x30x?xf32>, %c: memref<3x2x30xf32>) {
+  %zero = arith.constant 0.0 : f32
+  linalg.fill ins(%zero : f32) outs(%c : memref<3x2x30xf32>)
+  linalg.generic {mlarr.contraction, iterator_types = ["parallel", "parallel", "parallel", "reduction"],
+      indexing_maps = [affine_map<(b, m, n, k) -> (0, m, k)>, affine_map<(b, m, n, k) -> (0, n, k)>,
+                       affine_map<(b, m, n, k) -> (b, m, n)>]}
+      ins(%a, %b : memref<1x2x?xf32>, memref<1x30x?xf32>) outs(%c : memref<3x2x30xf32>) {
+  ^bb0(%x: f32, %y: f32, %sum: f32):
+    %product = arith.mulf %x, %y : f32
+    %next = arith.addf %sum, %product : f32
+    linalg.yield %next : f32
+  }
+  return
+}
+
+// -----
+
 // Only an operand whose last axis is a batch axis is copied.
 // CHECK-LABEL: func.func @batch_innermost
 // CHECK: %[[COPY:.*]] = memref.alloc() : memref<5x2x20xf32>

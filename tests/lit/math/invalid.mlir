@@ -17,3 +17,11 @@ func.func @matrix(%x: vector<2x4xf32>) -> vector<2x4xf32> {
   %y = math.exp %x : vector<2x4xf32>
   return %y : vector<2x4xf32>
 }
+
+// -----
+
+func.func @unknown_function(%x: f32) -> f32 {
+  // expected-error @below {{has no lowering for 'hypot' with 1 operands}}
+  %y = mlarr.math_call "hypot"(%x) : f32
+  return %y : f32
+}

@@ -59,3 +59,13 @@ func.func @remainder(%x: vector<4xf32>, %y: vector<4xf32>) -> vector<4xf32> {
   %z = arith.remf %x, %y : vector<4xf32>
   return %z : vector<4xf32>
 }
+
+// The gamma functions cancel for negative arguments, so f32 goes through f64.
+// CHECK-LABEL: func @gamma
+// CHECK: arith.extf
+// CHECK: call @Sleef_lgammad
+// CHECK: arith.truncf
+func.func @gamma(%x: vector<4xf32>) -> vector<4xf32> {
+  %y = mlarr.math_call "lgamma"(%x) : vector<4xf32>
+  return %y : vector<4xf32>
+}
