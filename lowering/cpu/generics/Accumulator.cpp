@@ -76,13 +76,17 @@ private:
 class ArgExtreme : public Accumulator {
 public:
   ArgExtreme(ArrayRef<Val> identities, StringRef kind)
-      : Accumulator({identities[0], identities[1].emitter().constant(
-                                        identities[1].type(), 0)}),
-        isUnsigned(kind.starts_with("u")), isMax(kind.ends_with("max")) {}
+      : Accumulator({identities[0], firstPosition(identities[0])}),
+        positionType(identities[1].type()), isUnsigned(kind.starts_with("u")),
+        isMax(kind.ends_with("max")) {}
 
   Vals add(Vals state, Val element, Val position) const override {
     return pick(beats(element, state[0]),
                 {element, position.to(state[1].elementType())}, state);
+  }
+  Vals leaveTile(Vals state, Val origin) const override {
+    Val start = origin.to(positionType);
+    return {state[0], state[1].to(positionType) + start};
   }
   Vals merge(Vals a, Vals b) const override {
     Val better = beats(b[0], a[0]), worse = beats(a[0], b[0]);
@@ -91,6 +95,12 @@ public:
   }
 
 private:
+  /// Positions as wide as the elements can be selected by the same mask.
+  static Val firstPosition(Val element) {
+    Emitter &e = element.emitter();
+    unsigned bits = std::max(element.type().getIntOrFloatBitWidth(), 32u);
+    return e.constant(e.builder.getIntegerType(bits), 0);
+  }
   Val beats(Val x, Val y) const {
     auto [low, high] = isMax ? std::pair(y, x) : std::pair(x, y);
     if (!x.isFloat())
@@ -102,6 +112,7 @@ private:
     return {select(condition, a[0], b[0]), select(condition, a[1], b[1])};
   }
 
+  Type positionType;
   bool isUnsigned, isMax;
 };
 

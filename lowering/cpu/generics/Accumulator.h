@@ -18,10 +18,14 @@ public:
                                              llvm::ArrayRef<Val> identities);
   virtual ~Accumulator() = default;
 
-  /// The state before the first element.
+  /// The state before the first element of a tile.
   Vals initial(int64_t lanes) const;
-  /// Takes in the next element, which has this position on the reduced axis.
+  /// Takes in the next element. `position` is an `i32` that counts along the
+  /// reduced axis from the start of the tile.
   virtual Vals add(Vals state, Val element, Val position) const = 0;
+  /// Readies the state of the tile that starts at `origin` for `finish`, and
+  /// for merging with other tiles.
+  virtual Vals leaveTile(Vals state, Val origin) const { return state; }
   virtual Vals merge(Vals a, Vals b) const = 0;
   /// The results of the reduction.
   virtual Vals finish(Vals state) const { return state; }

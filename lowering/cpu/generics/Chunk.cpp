@@ -19,10 +19,6 @@ Chunk::Chunk(const Target &target, Val position, int64_t lanes,
     : position(position), lanes(lanes), e(position.emitter()), target(target),
       count(count) {}
 
-Val Chunk::positions() const {
-  return lanes ? position + e.iota(position.type(), lanes) : position;
-}
-
 Val Chunk::masked(Val value, Operand otherwise) const {
   return count ? select(e.firstLanes(*count, lanes), value, otherwise) : value;
 }

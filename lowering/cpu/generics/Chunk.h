@@ -16,8 +16,6 @@ public:
         std::optional<Val> count = std::nullopt);
 
   Val size() const { return count ? *count : e.index(lanes); }
-  /// The position of each lane.
-  Val positions() const;
   /// `value` in the lanes in use and `otherwise` in the rest.
   Val masked(Val value, Operand otherwise) const;
 

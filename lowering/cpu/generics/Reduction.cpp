@@ -37,6 +37,10 @@ linalg::FillOp findFill(Operation *op, Value buffer) {
   return {};
 }
 
+Val positionIn(Span span, Val position) {
+  return (position - span.begin).to(position.emitter().builder.getI32Type());
+}
+
 /// Merges the lanes of a state into one.
 Vals mergeLanes(const Accumulator &accumulator, Vals state) {
   if (!state[0].lanes())
@@ -79,7 +83,7 @@ public:
     Val parts = tiling.parts();
     isSplit = parts > 1;
     if (isSplit.constant() != 0)
-      for (Val state : accumulator.initial(0))
+      for (Val state : noTiles())
         partials.push_back(
             e.alloc(state.type(), select(isSplit, parts * resultCount, 0)));
 
@@ -108,7 +112,8 @@ private:
     Val rows = rowsHolding(elements, nest, kColumnsPerTile, analysis.lanes);
     Val total = productOf(e, nest.extents());
     rows = max(rows, total / (kColumnsPerTile * kEnoughTiles));
-    return {nest, kColumnsPerTile, max(rows, kMinRowsPerTile)};
+    // Positions within a tile have 32 bits.
+    return {nest, kColumnsPerTile, min(max(rows, kMinRowsPerTile), INT32_MAX)};
   }
 
   /// The innermost loop reduces, so states stay in registers.
@@ -119,7 +124,10 @@ private:
           nest, nest.inner(), spans.back(), lanes, state,
           [&](const Chunk &chunk, Vals old) {
             Val element = row.evaluate(accumulator.element, chunk)[0];
-            Vals next = accumulator.add(old, element, chunk.positions());
+            Val position = positionIn(spans.back(), chunk.position);
+            if (lanes)
+              position = position + e.iota(position.type(), lanes);
+            Vals next = accumulator.add(old, element, position);
             for (auto [value, before] : llvm::zip_equal(next, old))
               value = chunk.masked(value, before);
             return next;
@@ -134,7 +142,9 @@ private:
                      ? addRows()
                      : e.choose(nest.inner().extent > 0, addRows,
                                 [&] { return initial; });
-    deliver(mergeLanes(accumulator, state), nest.offset(firstResult, at), part);
+    state = mergeLanes(accumulator, state);
+    deliver(accumulator.leaveTile(state, spans.back().begin),
+            nest.offset(firstResult, at), part);
   }
 
   /// The innermost loop is parallel, so each column has a state on the stack.
@@ -148,27 +158,30 @@ private:
     e.loop(0, columns.end - columns.begin, std::max<int64_t>(lanes, 1),
            [&](Val column) { store(initial, states, column); });
 
+    // Without a reduced loop there is a single row.
+    bool hasRows = spans.size() > 1;
+    Span allRows =
+        hasRows ? spans.drop_back().back() : Span{e.index(0), e.index(1)};
     // Adds a few rows to the states for each time that it loads them.
     auto addRows = [&](ArrayRef<Val> outer, ArrayRef<Span> rows) {
       forEachChunk(nest, nest.inner(), columns, lanes, [&](const Chunk &chunk) {
         auto addRow = [&](ArrayRef<Val> row, Vals state) {
           Val element =
               Row(nest, analysis, row).evaluate(accumulator.element, chunk)[0];
-          return accumulator.add(state, element,
-                                 rows.empty() ? e.index(0) : row.back());
+          Val position = hasRows ? row.back() : allRows.begin;
+          return accumulator.add(state, element, positionIn(allRows, position));
         };
         Val column = chunk.position - columns.begin;
         store(forEachPoint(outer, rows, load(states, column, lanes), addRow),
               states, column);
       });
     };
-    if (spans.size() == 1) {
+    if (!hasRows) {
       addRows(at, {});
     } else {
-      Span rows = spans.drop_back().back();
       forEachPoint(at, spans.drop_back(2), [&](ArrayRef<Val> outer) {
-        e.loop(rows.begin, rows.end, kRowsPerPass, [&](Val first) {
-          addRows(outer, Span{first, min(first + kRowsPerPass, rows.end)});
+        e.loop(allRows.begin, allRows.end, kRowsPerPass, [&](Val first) {
+          addRows(outer, Span{first, min(first + kRowsPerPass, allRows.end)});
         });
       });
     }
@@ -177,8 +190,13 @@ private:
     Val stride = nest.inner().strides[firstResult].value_or(e.index(0));
     forEachPoint({}, columns, [&](ArrayRef<Val> column) {
       Vals state = load(states, column[0] - columns.begin);
-      deliver(state, column[0] * stride + start, part);
+      deliver(accumulator.leaveTile(state, allRows.begin),
+              column[0] * stride + start, part);
     });
+  }
+
+  Vals noTiles() const {
+    return accumulator.leaveTile(accumulator.initial(0), e.index(0));
   }
 
   /// Takes a tile's state for the result at `offset`.
@@ -190,11 +208,10 @@ private:
 
   void mergeParts(Val parts) {
     forEachPoint({}, Span{e.index(0), resultCount}, [&](ArrayRef<Val> result) {
-      Vals merged = e.loop(
-          0, parts, 1, accumulator.initial(0), [&](Val part, Vals state) {
-            return accumulator.merge(
-                state, load(partials, part * resultCount + result[0]));
-          });
+      Vals merged = e.loop(0, parts, 1, noTiles(), [&](Val part, Vals state) {
+        return accumulator.merge(
+            state, load(partials, part * resultCount + result[0]));
+      });
       storeResults(merged, result[0]);
     });
   }
