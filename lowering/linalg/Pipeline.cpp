@@ -13,6 +13,9 @@ namespace {
 
 void buildLinalgPipeline(OpPassManager &pm) {
   pm.addPass(createConvertToLinalg());
+  pm.addPass(createFuseLoops());
+  // Fusion delays reads, so only now is it known which one is the last.
+  pm.addPass(createReuseBuffers());
 }
 
 } // namespace

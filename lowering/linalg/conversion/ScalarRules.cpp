@@ -70,6 +70,18 @@ Val reinterpret(const Elements &x) {
   return bits.bitcast(storedType(x.resultDType, bits.type().getContext()));
 }
 
+/// LLVM's own float extremes are slower, as they order the zeros, and those of
+/// LLVM 19 lose a NaN next to a zero in `f16`.
+Val larger(Val a, Val b, DType dtype) {
+  return isFloat(dtype) ? select(a != a, a, select(a > b, a, b))
+                        : maximum(a, b, dtype);
+}
+
+Val smaller(Val a, Val b, DType dtype) {
+  return isFloat(dtype) ? select(a != a, a, select(a < b, a, b))
+                        : minimum(a, b, dtype);
+}
+
 Val negative(Val x) { return -x; }
 Val subtract(Val a, Val b) { return a - b; }
 Val divide(Val a, Val b) { return a / b; }
@@ -103,8 +115,8 @@ ScalarRule scalarRuleOf(OperationName name) {
       rule<ModOp>(computed<mod>),
       rule<FmodOp>(computed<fmod>),
       rule<PowerOp>(computed<power>),
-      rule<MaximumOp>(computed<maximum>),
-      rule<MinimumOp>(computed<minimum>),
+      rule<MaximumOp>(computed<larger>),
+      rule<MinimumOp>(computed<smaller>),
       rule<CopysignOp>(mathOp<math::CopySignOp>),
       rule<NextafterOp>(nextafter),
       rule<GcdOp>(computed<gcd>),

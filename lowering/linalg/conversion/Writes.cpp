@@ -110,7 +110,12 @@ void writeWindow(Converter &c, Value target, ArrayRef<Val> targetStrides,
   });
 }
 
-Value copyOf(Converter &c, const Tensor &tensor) {
+Value copyOf(Converter &c, Tensor tensor) {
+  // A fill may be shared. One of its own can be overwritten.
+  if (tensor.splat)
+    tensor = c.generate(tensor.dtype, tensor.sizes, [&](NestBuilder &nest) {
+      return readBroadcast(nest, tensor);
+    });
   Value source = flatBuffer(c, tensor);
   Value copy = newBuffer(c, tensor.dtype, tensor.sizes);
   c.e.create<memref::CopyOp>(source, copy);
