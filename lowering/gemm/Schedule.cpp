@@ -20,6 +20,8 @@ constexpr int64_t kMaxVectorRows = 3;
 constexpr int64_t kWantedTiles = 16, kWantedColumnParts = 4;
 constexpr int64_t kMinTileRows = 128, kMaxTileRows = 768;
 constexpr int64_t kMinTileColumns = 64;
+/// The bound on rows when the columns are too few to cut.
+constexpr int64_t kMinNarrowTileRows = 64;
 
 /// A long sum with few results is cut into slices of k, whose partial results
 /// are added in f64. That feeds the threads and bounds the rounding error.
@@ -27,7 +29,7 @@ constexpr int64_t kSliceDepth = 2048, kRowSumSliceDepth = 256;
 constexpr int64_t kMaxPartialResults = 1 << 18;
 
 /// The vector operations that are worth handing to another thread.
-constexpr int64_t kTaskCost = 1 << 16;
+constexpr int64_t kTaskCost = 1 << 15;
 
 /// An axis of `extent` in `count` parts of `size`; the last may be shorter.
 struct Cut {
@@ -44,7 +46,7 @@ Cut cut(Val extent, Val parts, int64_t multiple) {
   return {extent, size, ceilDiv(nonEmpty, size)};
 }
 
-Cut cutIntoTiles(Val extent, Val wanted, int64_t minSize, Operand maxSize,
+Cut cutIntoTiles(Val extent, Val wanted, Operand minSize, Operand maxSize,
                  int64_t multiple) {
   Val parts = min(extent / minSize, wanted);
   parts = max(parts, ceilDiv(extent, maxSize));
@@ -80,8 +82,10 @@ Plan makePlan(const Blocking &b, const BatchedProduct &products) {
   plan.columns = cutIntoTiles(
       p.n, min(wanted, kWantedColumnParts), minColumns,
       select(plan.fewRows, b.vectorLength, b.blockColumns), b.panelColumns);
+  Val minRows =
+      select(plan.columns.count == 1, kMinNarrowTileRows, kMinTileRows);
   plan.rows =
-      cutIntoTiles(p.m, wanted / plan.columns.count, kMinTileRows,
+      cutIntoTiles(p.m, wanted / plan.columns.count, minRows,
                    select(sumsRows, b.vectorLength, kMaxTileRows), b.stripRows);
   Val slices = min(p.k / select(sumsRows, kRowSumSliceDepth, kSliceDepth),
                    kMaxPartialResults / max(plan.results, 1));
