@@ -1,8 +1,10 @@
 #include "lowering/Registration.h"
 
+#include "dialect/derivatives/Vjp.h"
 #include "dialect/ir/Dialect.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/gemm/Passes.h"
+#include "lowering/graph/Passes.h"
 #include "lowering/linalg/Passes.h"
 #include "lowering/math/Passes.h"
 
@@ -13,6 +15,7 @@ void mlarr::registerDialects(mlir::DialectRegistry &registry) {
   // The C API does this without the cost of compiling every dialect's header.
   mlirRegisterAllDialects(wrap(&registry));
   registry.insert<MlarrDialect>();
+  registerDerivatives(registry);
 }
 
 void mlarr::registerPasses() {
@@ -20,5 +23,6 @@ void mlarr::registerPasses() {
   registerCpuLowering();
   registerGemmPasses();
   registerLinalgLowering();
+  registerGraphLowering();
   registerMathPasses();
 }

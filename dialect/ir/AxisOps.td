@@ -11,6 +11,7 @@ class Mlarr_ReduceOp<string mnemonic, string ruleName, string domainName,
   let domain = domainName;
   let summary = text;
   let arguments = (ins Mlarr_Tensor:$input, DenseI64ArrayAttr:$axes, BoolAttr:$keepdims);
+  let hasFolder = 1;
 }
 
 def Mlarr_SumOp : Mlarr_ReduceOp<"sum", "reduce", "Any", "Sum; on bools, any">;

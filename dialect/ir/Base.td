@@ -30,6 +30,8 @@ class Mlarr_Trait<string name> : NativeOpTrait<name> {
 // Each element of the result depends on the matching elements of the operands,
 // which broadcast.
 def Mlarr_Broadcasting : Mlarr_Trait<"Broadcasting">;
+// A broadcasting op that costs more to compute again than to load.
+def Mlarr_Expensive : Mlarr_Trait<"Expensive">;
 // `mlarr-decompose-ops` rewrites the op, so that back ends never see it.
 def Mlarr_Composite : Mlarr_Trait<"Composite">;
 // No gradient flows through the op.

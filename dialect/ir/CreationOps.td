@@ -50,6 +50,7 @@ def Mlarr_FromSizeOp : Mlarr_Op<"from_size", [Pure, Mlarr_NonDifferentiable]> {
   let arguments = (ins Index:$size);
   let results = (outs 0DTensorOf<[I64]>:$result);
   let assemblyFormat = "$size attr-dict `:` type($result)";
+  let hasFolder = 1;
 }
 
 def Mlarr_ToSizeOp : Mlarr_Op<"to_size", [Pure, Mlarr_NonDifferentiable]> {
@@ -57,6 +58,7 @@ def Mlarr_ToSizeOp : Mlarr_Op<"to_size", [Pure, Mlarr_NonDifferentiable]> {
   let arguments = (ins 0DTensorOf<[I64]>:$input);
   let results = (outs Index:$result);
   let assemblyFormat = "$input attr-dict `:` type($input)";
+  let hasFolder = 1;
 }
 
 #endif

@@ -24,5 +24,3 @@ Operation *mlarr::MlarrDialect::materializeConstant(OpBuilder &builder,
     return builder.create<ConstantOp>(location, type, elements);
   return arith::ConstantOp::materialize(builder, value, type, location);
 }
-
-OpFoldResult mlarr::ConstantOp::fold(FoldAdaptor) { return getValue(); }

@@ -16,6 +16,8 @@ namespace mlarr {
 template <typename Op>
 class Broadcasting : public mlir::OpTrait::TraitBase<Op, Broadcasting> {};
 template <typename Op>
+class Expensive : public mlir::OpTrait::TraitBase<Op, Expensive> {};
+template <typename Op>
 class Composite : public mlir::OpTrait::TraitBase<Op, Composite> {};
 template <typename Op>
 class NonDifferentiable

@@ -24,7 +24,7 @@ class Mlarr_BinaryOp<string mnemonic, string domainName, string text,
 }
 
 class Mlarr_FloatOp<string mnemonic, string text, list<Trait> traits = []>
-    : Mlarr_UnaryOp<mnemonic, "Float", text, traits>;
+    : Mlarr_UnaryOp<mnemonic, "Float", text, traits # [Mlarr_Expensive]>;
 class Mlarr_StepOp<string mnemonic, string text>
     : Mlarr_UnaryOp<mnemonic, "Any", text, [Mlarr_NonDifferentiable]>;
 class Mlarr_CompareOp<string mnemonic, string text>
@@ -34,19 +34,27 @@ class Mlarr_BitsOp<string mnemonic, string text, string domainName = "Bits">
 
 // Arithmetic. Integers wrap, and dividing one by zero gives 0.
 
+let hasFolder = 1 in
 def Mlarr_NegativeOp : Mlarr_UnaryOp<"negative", "Number", "-x">;
 def Mlarr_AbsOp : Mlarr_UnaryOp<"abs", "Any", "Absolute value">;
 def Mlarr_SignOp : Mlarr_StepOp<"sign", "-1, 0 or 1; NaN for NaN">;
+let hasFolder = 1 in {
 def Mlarr_AddOp : Mlarr_BinaryOp<"add", "Any", "Sum; `or` on bools">;
 def Mlarr_SubtractOp : Mlarr_BinaryOp<"subtract", "Number", "Difference">;
 def Mlarr_MultiplyOp : Mlarr_BinaryOp<"multiply", "Any", "Product; `and` on bools">;
 def Mlarr_DivideOp : Mlarr_BinaryOp<"divide", "Float", "True quotient">;
+}
 def Mlarr_FloorDivideOp : Mlarr_BinaryOp<"floor_divide", "Number",
     "Quotient rounded down, consistent with `mod`", [Mlarr_NonDifferentiable]>;
-def Mlarr_ModOp : Mlarr_BinaryOp<"mod", "Number", "Remainder with the divisor's sign">;
-def Mlarr_FmodOp : Mlarr_BinaryOp<"fmod", "Number", "Remainder with the dividend's sign">;
+def Mlarr_ModOp : Mlarr_BinaryOp<"mod", "Number",
+    "Remainder with the divisor's sign", [Mlarr_Expensive]>;
+def Mlarr_FmodOp : Mlarr_BinaryOp<"fmod", "Number",
+    "Remainder with the dividend's sign", [Mlarr_Expensive]>;
 def Mlarr_PowerOp : Mlarr_BinaryOp<"power", "Number",
-    "lhs to the power rhs; on integers, truncated toward zero">;
+    "lhs to the power rhs; on integers, truncated toward zero", [Mlarr_Expensive]> {
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
+}
 def Mlarr_MaximumOp : Mlarr_BinaryOp<"maximum", "Any", "The larger; NaN wins">;
 def Mlarr_MinimumOp : Mlarr_BinaryOp<"minimum", "Any", "The smaller; NaN wins">;
 def Mlarr_CopysignOp : Mlarr_BinaryOp<"copysign", "Float", "lhs with the sign bit of rhs">;
@@ -56,10 +64,12 @@ def Mlarr_GcdOp : Mlarr_BitsOp<"gcd", "Greatest common divisor", "Integer">;
 
 // Rounding. Integers and bools pass through.
 
+let hasFolder = 1 in {
 def Mlarr_FloorOp : Mlarr_StepOp<"floor", "Round down">;
 def Mlarr_CeilOp : Mlarr_StepOp<"ceil", "Round up">;
 def Mlarr_TruncOp : Mlarr_StepOp<"trunc", "Round toward zero">;
 def Mlarr_RintOp : Mlarr_StepOp<"rint", "Round to nearest, ties to even">;
+}
 
 // Transcendental functions.
 
@@ -90,8 +100,10 @@ def Mlarr_GammaOp : Mlarr_FloatOp<"gamma", "Gamma function">;
 def Mlarr_GammalnOp : Mlarr_FloatOp<"gammaln", "log|gamma(x)|">;
 def Mlarr_DigammaOp : Mlarr_FloatOp<"digamma", "Derivative of gammaln">;
 def Mlarr_TrigammaOp : Mlarr_FloatOp<"trigamma", "Derivative of digamma">;
-def Mlarr_Arctan2Op : Mlarr_BinaryOp<"arctan2", "Float", "Angle of the point (rhs, lhs)">;
-def Mlarr_HypotOp : Mlarr_BinaryOp<"hypot", "Float", "Length of the vector (lhs, rhs)">;
+def Mlarr_Arctan2Op : Mlarr_BinaryOp<"arctan2", "Float",
+    "Angle of the point (rhs, lhs)", [Mlarr_Expensive]>;
+def Mlarr_HypotOp : Mlarr_BinaryOp<"hypot", "Float",
+    "Length of the vector (lhs, rhs)", [Mlarr_Expensive]>;
 
 // Activations.
 
@@ -122,6 +134,7 @@ def Mlarr_WhereOp : Mlarr_ElementwiseOp<"where", "where", "Any",
     "on_true where the bool condition holds, else on_false", []> {
   let arguments = (ins Mlarr_Tensor:$condition, Mlarr_Tensor:$on_true,
                        Mlarr_Tensor:$on_false);
+  let hasFolder = 1;
 }
 
 def Mlarr_CastOp : Mlarr_ElementwiseOp<"cast", "cast", "Any", "Convert to `dtype`", []> {
@@ -130,11 +143,13 @@ def Mlarr_CastOp : Mlarr_ElementwiseOp<"cast", "cast", "Any", "Convert to `dtype
     truncating to 64 bits, with saturation and 0 for NaN, and then wrapping.
   }];
   let arguments = (ins Mlarr_Tensor:$input, TypeAttr:$dtype);
+  let hasFolder = 1;
 }
 
 def Mlarr_BitcastOp : Mlarr_ElementwiseOp<"bitcast", "bitcast", "Any",
     "Read the same bits as `dtype`", [Mlarr_NonDifferentiable]> {
   let arguments = (ins Mlarr_Tensor:$input, TypeAttr:$dtype);
+  let hasFolder = 1;
 }
 
 def Mlarr_StopGradientOp : Mlarr_UnaryOp<"stop_gradient", "Any",

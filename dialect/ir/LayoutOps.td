@@ -12,6 +12,7 @@ class Mlarr_ToShapeOp<string mnemonic, string ruleName>
     $input custom<DynamicIndexList>($shape, $static_shape) attr-dict
     `:` type($input) `->` type($result)
   }];
+  let hasFolder = 1;
 }
 
 def Mlarr_BroadcastToOp : Mlarr_ToShapeOp<"broadcast_to", "broadcastTo"> {
@@ -25,11 +26,14 @@ def Mlarr_ReshapeOp : Mlarr_ToShapeOp<"reshape", "reshape"> {
 def Mlarr_TransposeOp : Mlarr_RuledOp<"transpose", "transpose"> {
   let summary = "Axis i of the result is axis `axes[i]` of the input";
   let arguments = (ins Mlarr_Tensor:$input, DenseI64ArrayAttr:$axes);
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Mlarr_ConcatenateOp : Mlarr_RuledOp<"concatenate", "concatenate"> {
   let summary = "Join tensors along an axis";
   let arguments = (ins Variadic<Mlarr_Tensor>:$inputs, I64Attr:$axis);
+  let hasFolder = 1;
 }
 
 // On each axis, a window holds the positions `offset + i * stride` for
@@ -48,6 +52,8 @@ def Mlarr_SliceOp : Mlarr_RuledOp<"slice", "slice", [AttrSizedOperandSegments]> 
   let arguments = !con((ins Mlarr_Tensor:$input), Mlarr_Window);
   let assemblyFormat =
       !strconcat("$input", Mlarr_WindowFormat, "`:` type($input) `->` type($result)");
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Mlarr_UpdateOp : Mlarr_RuledOp<"update", "update", [AttrSizedOperandSegments]> {
@@ -55,6 +61,7 @@ def Mlarr_UpdateOp : Mlarr_RuledOp<"update", "update", [AttrSizedOperandSegments
   let arguments = !con((ins Mlarr_Tensor:$input, Mlarr_Tensor:$values), Mlarr_Window);
   let assemblyFormat = !strconcat("$input `,` $values", Mlarr_WindowFormat,
       "`:` type($input) `,` type($values) `->` type($result)");
+  let hasFolder = 1;
 }
 
 def Mlarr_GatherOp : Mlarr_RuledOp<"gather", "gather"> {

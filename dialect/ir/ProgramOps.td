@@ -28,6 +28,7 @@ def Mlarr_GradientOp : Mlarr_Op<"gradient", [Pure, AttrSizedOperandSegments]> {
     attr-dict `:` `(` type($outputs) `)` `,` `(` type($cotangents) `)` `,`
     `(` type($variables) `)` `->` `(` type($gradients) `)`
   }];
+  let hasVerifier = 1;
 }
 
 def Mlarr_CheckOp : Mlarr_Op<"check"> {
@@ -39,12 +40,15 @@ def Mlarr_CheckOp : Mlarr_Op<"check"> {
   let arguments = (ins 0DTensorOf<[I1]>:$condition, Variadic<0DTensorOf<[I64]>>:$values,
                        I32Attr:$kind, StrAttr:$message);
   let assemblyFormat = "operands attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Mlarr_RaiseOp : Mlarr_Op<"raise"> {
   let summary = "A failed `check`, on scalars";
   let arguments = (ins Variadic<I64>:$values, I32Attr:$kind, StrAttr:$message);
   let assemblyFormat = "`(` $values `)` attr-dict";
+  let hasVerifier = 1;
 }
 
 def Mlarr_Floats : AnyTypeOf<[AnyFloat, VectorOf<[AnyFloat]>]>;

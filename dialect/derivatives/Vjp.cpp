@@ -1,0 +1,12 @@
+#include "dialect/derivatives/Vjp.h"
+
+#include "dialect/ir/Interfaces.cpp.inc"
+
+void mlarr::registerDerivatives(mlir::DialectRegistry &registry) {
+  registry.addExtension(+[](mlir::MLIRContext *context, MlarrDialect *) {
+    defineElementwiseVjps(*context);
+    defineFunctionVjps(*context);
+    defineAxisVjps(*context);
+    defineLayoutVjps(*context);
+  });
+}

@@ -1,0 +1,43 @@
+// Constraints of the ops that have no shape rule.
+#include "dialect/ir/Dialect.h"
+#include "dialect/rules/Error.h"
+
+using namespace mlir;
+
+namespace mlarr {
+namespace {
+
+template <typename Op>
+LogicalResult verifyFailure(Op op) {
+  if (op.getKind() > static_cast<uint32_t>(ErrorKind::NotImplemented))
+    return op.emitOpError("has the unknown error kind ") << op.getKind();
+  size_t placeholders = op.getMessage().count("{}");
+  if (placeholders != op.getValues().size())
+    return op.emitOpError("needs a value for each of the message's ")
+           << placeholders << " placeholders, got " << op.getValues().size();
+  return success();
+}
+
+} // namespace
+
+LogicalResult GradientOp::verify() {
+  if (!areCompatibleResults(getOutputs().getTypes(),
+                            getCotangents().getTypes()))
+    return emitOpError("needs a cotangent of each output's type, got (")
+           << getCotangents().getTypes() << ") for (" << getOutputs().getTypes()
+           << ")";
+  if (!llvm::equal(getVariables().getTypes(), getResultTypes()))
+    return emitOpError("needs a result of each variable's type, got (")
+           << getResultTypes() << ") for (" << getVariables().getTypes() << ")";
+  for (auto [position, variable] : llvm::enumerate(getVariables()))
+    if (!isa<BlockArgument>(variable) && !variable.getDefiningOp<WatchOp>())
+      return emitOpError("variable ")
+             << position << " must be a block argument or a result of watch";
+  return success();
+}
+
+LogicalResult CheckOp::verify() { return verifyFailure(*this); }
+
+LogicalResult RaiseOp::verify() { return verifyFailure(*this); }
+
+} // namespace mlarr
