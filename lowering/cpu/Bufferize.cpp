@@ -124,9 +124,11 @@ Value replacementOf(Emitter &e, Operation *op) {
 void prepare(func::FuncOp function) {
   bufferizeSignature(function);
   // Users come first, so that fills and empty tensors that were repeated for
-  // all of them are dead when their turn comes.
+  // all of them are dead when their turn comes. Nested ops come before their
+  // parent, which takes them along if it is erased.
   SmallVector<Operation *> ops;
-  function.getBody().walk([&](Operation *op) { ops.push_back(op); });
+  function.getBody().walk<WalkOrder::PreOrder>(
+      [&](Operation *op) { ops.push_back(op); });
   for (Operation *op : llvm::reverse(ops)) {
     if (isOpTriviallyDead(op)) {
       op->erase();

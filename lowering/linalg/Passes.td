@@ -25,7 +25,7 @@ def FuseLoops : LinalgPass<"mlarr-fuse-loops"> {
     after it has become a tensor. A parallel nest with one result is either
     inlined into its readers, or stored by the first of them, or left to run by
     itself. The size of a body is bounded, so the time is linear in the number
-    of ops. No result changes by a bit.
+    of ops.
   }];
 }
 

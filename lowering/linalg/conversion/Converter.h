@@ -88,6 +88,7 @@ Tensor convert(Converter &c, BroadcastToOp op);
 Tensor convert(Converter &c, ReshapeOp op);
 Tensor convert(Converter &c, TransposeOp op);
 Tensor convert(Converter &c, SliceOp op);
+Tensor convert(Converter &c, UpdateOp op);
 Tensor convert(Converter &c, GatherOp op);
 Tensor convert(Converter &c, ConcatenateOp op);
 
@@ -101,8 +102,9 @@ Tensor convert(Converter &c, ArgminOp op);
 Tensor convert(Converter &c, MatmulOp op);
 
 // Writes.cpp
-Tensor convert(Converter &c, UpdateOp op);
 Tensor convert(Converter &c, ScatterOp op);
+Tensor updateByCopying(Converter &c, const Tensor &input, const Window &window,
+                       const Tensor &values);
 Tensor concatenateByCopying(Converter &c, llvm::ArrayRef<Tensor> parts,
                             int axis, llvm::ArrayRef<Val> sizes);
 

@@ -2,6 +2,8 @@
 
 #include "lowering/linalg/conversion/Converter.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
 using namespace mlir;
 
 namespace mlarr::conversion {
@@ -42,6 +44,45 @@ Val selectPart(NestBuilder &nest, ArrayRef<Tensor> parts, int axis) {
     start += size;
   }
   return result;
+}
+
+/// Whether `op` stands between ops that fuse. Otherwise its input is in memory
+/// or its result has to be, and writing just the window costs less.
+bool isAmongNests(UpdateOp op, const Tensor &input) {
+  auto producer = input.value.getDefiningOp<linalg::GenericOp>();
+  return (input.splat || (producer && !producer.getNumReductionLoops())) &&
+         llvm::none_of(op->getUsers(),
+                       llvm::IsaPred<UpdateOp, ScatterOp, func::ReturnOp>);
+}
+
+/// Whether clamping a position to the window finds one of its values.
+bool canClampTo(const Window &window, const Tensor &input) {
+  for (auto [size, stride, whole] :
+       llvm::zip_equal(window.sizes, window.strides, input.sizes))
+    if ((stride != 1 && !isUnit(size)) ||
+        !(size.constant() > 0 || areSameSize(size, whole)))
+      return false;
+  return true;
+}
+
+Val selectWindow(NestBuilder &nest, const Tensor &input, const Window &window,
+                 const Tensor &values) {
+  Val inside = nest.e.constant(nest.e.builder.getI1Type(), 1);
+  Vals inWindow = positionsOf(nest);
+  for (auto [at, offset, size, whole] :
+       llvm::zip_equal(inWindow, window.offsets, window.sizes, input.sizes)) {
+    if (areSameSize(size, whole))
+      continue;
+    Val shifted = at - offset;
+    inside = lessUnsigned(shifted, size) & inside;
+    at = clampIndex(shifted, size);
+  }
+  Vals position = llvm::map_to_vector(
+      broadcastLoops(values.sizes, input.rank()), [&](int loop) {
+        return loop == kNoLoop ? nest.e.index(0) : inWindow[loop];
+      });
+  Val value = nest.extract(values.value, position);
+  return select(inside, value, readBroadcast(nest, input));
 }
 
 } // namespace
@@ -112,6 +153,16 @@ Tensor convert(Converter &c, SliceOp op) {
          llvm::zip_equal(position, window.offsets, window.strides))
       at = at * stride + offset;
     return nest.extract(input.value, position);
+  });
+}
+
+Tensor convert(Converter &c, UpdateOp op) {
+  Tensor input = c[op.getInput()], values = c[op.getValues()];
+  Window window = c.windowOf(op);
+  if (!isAmongNests(op, input) || !canClampTo(window, input))
+    return updateByCopying(c, input, window, values);
+  return c.generate(input.dtype, input.sizes, [&](NestBuilder &nest) {
+    return selectWindow(nest, input, window, values);
   });
 }
 

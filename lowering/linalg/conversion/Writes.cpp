@@ -154,11 +154,10 @@ Tensor flattenGroups(Converter &c, const Tensor &values,
 
 } // namespace
 
-Tensor convert(Converter &c, UpdateOp op) {
-  Tensor input = c[op.getInput()];
+Tensor updateByCopying(Converter &c, const Tensor &input, const Window &window,
+                       const Tensor &values) {
   Value result = copyOf(c, input);
-  writeWindow(c, result, denseStrides(c.e, input.sizes), c.windowOf(op),
-              c[op.getValues()]);
+  writeWindow(c, result, denseStrides(c.e, input.sizes), window, values);
   return asTensor(c, result, input.dtype, input.sizes);
 }
 

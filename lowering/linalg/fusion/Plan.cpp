@@ -216,8 +216,11 @@ private:
         plan.demands.emplace_back(tensor, std::move(access), &nest, share);
     Value source = stripViews(tensor);
     const Body *producer = bodyOf(source.getDefiningOp());
-    if (!producer || !producer->isMap)
+    if (!producer || !producer->isMap) {
+      if (!storedReads.insert({&nest, tensor}).second)
+        --nest.readCount;
       return demand;
+    }
     if (source != tensor) {
       demand.tensor = source;
       demand.access = accessThroughReshape(demand.access, producer->extents);
@@ -320,6 +323,7 @@ private:
   DenseMap<Operation *, Operation *> pins;
   DenseMap<Operation *, Effort> efforts;
   DenseMap<const Body *, Demands> pending;
+  DenseSet<std::pair<Nest *, Value>> storedReads;
 };
 
 } // namespace

@@ -79,3 +79,15 @@ func.func @choice(%flag: i1, %a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf
   %y = arith.select %flag, %a, %b : tensor<4xf32>
   return %y : tensor<4xf32>
 }
+
+// A dead op goes with all that it holds.
+// CHECK-LABEL: @dead_loop
+// CHECK-NEXT: return
+func.func @dead_loop(%n: index) {
+  scf.for %i = %n to %n step %n {
+    %scratch = memref.alloc(%n) : memref<?xf32>
+    scf.for %j = %n to %i step %n {
+    }
+  }
+  return
+}
