@@ -1,0 +1,60 @@
+"""MXNet's programming model on an MLIR compiler."""
+
+import sys
+
+from mlarr import (
+    aot,
+    autograd,
+    base,
+    device,
+    error,
+    gluon,
+    initializer,
+    optimizer,
+    profiler,
+    random,
+)
+from mlarr import numpy as np
+from mlarr import numpy_extension as npx
+from mlarr._core import dispatch as _dispatch  # noqa: F401  (completes the runtime's hooks)
+from mlarr._jit.function import jit
+from mlarr._jit.grad import grad, value_and_grad
+from mlarr.device import Context, Device, cpu, current_context, current_device, gpu, num_gpus
+from mlarr.error import MXNetError
+
+__version__ = "0.1.0"
+
+init = initializer
+context = device
+
+# So that `from mlarr.np import sum` works as well as `from mlarr import np`.
+for _alias, _module in {"np": np, "npx": npx, "init": init, "context": context}.items():
+    sys.modules[f"{__name__}.{_alias}"] = _module
+
+__all__ = [
+    "Context",
+    "Device",
+    "MXNetError",
+    "aot",
+    "autograd",
+    "base",
+    "context",
+    "cpu",
+    "current_context",
+    "current_device",
+    "device",
+    "error",
+    "gluon",
+    "gpu",
+    "grad",
+    "init",
+    "initializer",
+    "jit",
+    "np",
+    "npx",
+    "num_gpus",
+    "optimizer",
+    "profiler",
+    "random",
+    "value_and_grad",
+]

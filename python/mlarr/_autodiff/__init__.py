@@ -1,0 +1,1 @@
+"""The tape. It orders kernels that the autodiff pass derived, and holds no formula."""

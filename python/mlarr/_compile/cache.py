@@ -1,0 +1,44 @@
+"""Finds a graph's machine code on disk, or has it compiled."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+from typing import NamedTuple
+
+from mlarr import _runtime
+from mlarr._compile import toolchain
+from mlarr._graph.graph import Graph
+
+
+class Split(NamedTuple):
+    """Asks `mlarr-split-backward` to part a graph after so many inputs and outputs."""
+
+    inputs: int
+    outputs: int
+    residuals: bool
+
+
+def load(graph: Graph, split: Split | None = None) -> _runtime.SharedObject:
+    return _runtime.SharedObject(machine_code(graph, _runtime.host_target(), split))
+
+
+def machine_code(graph: Graph, target: str, split: Split | None = None) -> bytes:
+    """The graph as a shared object."""
+    description = f"{_compiler_version()} {target} {split} {graph.fingerprint}"
+    key = hashlib.sha256(description.encode()).hexdigest()
+    code = _runtime.read_cached_kernel(key)
+    if code is None:
+        from mlarr._compile import driver
+
+        code = driver.compile_graph(graph, target, split)
+        _runtime.write_cached_kernel(key, code)
+    return code
+
+
+@functools.cache
+def _compiler_version() -> str:
+    """Covers the native passes and the Python that writes their input."""
+    with open(os.path.join(os.path.dirname(__file__), "emit.py"), "rb") as file:
+        return toolchain.build_id() + hashlib.sha256(file.read()).hexdigest()

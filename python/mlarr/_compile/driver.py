@@ -1,0 +1,121 @@
+"""Runs the compiler's pipelines on a graph. Importing this module loads MLIR."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from mlarr import _runtime, error
+from mlarr._compile import toolchain
+from mlarr._compile.cache import Split
+from mlarr._graph.graph import Graph
+
+if TYPE_CHECKING:
+    from mlir import ir
+
+_context = toolchain.context()
+# These need the `mlir` package that the toolchain has just chosen.
+_ir = importlib.import_module("mlir.ir")
+_passmanager = importlib.import_module("mlir.passmanager")
+_native = importlib.import_module("mlarr._compiler")
+_emit = importlib.import_module("mlarr._compile.emit")
+
+# The pipeline that leads to each stage, in order.
+PIPELINES = {
+    "primitives": "mlarr-graph-pipeline",
+    "linalg": "mlarr-linalg-pipeline",
+    "loops": "mlarr-loops-pipeline{{target={target}}}",
+    "llvm": "mlarr-llvm-pipeline{{target={target}}}",
+}
+
+# One context serves all threads. A fork waits, so the child never finds it half changed.
+_lock = threading.RLock()
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
+
+
+@contextlib.contextmanager
+def _compiler() -> Iterator[None]:
+    with _lock, _context:
+        yield
+
+
+def build_module(graph: Graph, split: Split | None = None) -> ir.Module:
+    with _compiler():
+        module = _emit.emit_module(graph, split)
+        module.operation.verify()
+        return module
+
+
+def copy_module(module: ir.Module) -> ir.Module:
+    with _compiler():
+        return _ir.Module.parse(module.operation.get_asm(enable_debug_info=True))
+
+
+def compile_graph(graph: Graph, target: str, split: Split | None) -> bytes:
+    return compile_module(lambda: build_module(graph, split), target)
+
+
+def compile_module(make_module: Callable[[], ir.Module], target: str) -> bytes:
+    """`make_module` is called again if a failure needs a reproducer."""
+    with _compiler(), _reporting(make_module, target):
+        module = _lower(make_module(), "llvm", target)
+        code = _native.emit_shared_object(module, target, toolchain.math_library())
+    _runtime.count_compile()
+    return code
+
+
+def stage_text(make_module: Callable[[], ir.Module], stage: str, target: str) -> str:
+    """The module after `stage`. "llvm" and "asm" are LLVM's own text."""
+    with _compiler(), _reporting(make_module, target):
+        if stage in ("llvm", "asm"):
+            return _native.emit_text(_lower(make_module(), "llvm", target), target, stage)
+        return str(_lower(make_module(), stage, target))
+
+
+def _lower(module: ir.Module, last_stage: str, target: str) -> ir.Module:
+    for stage, pipeline in PIPELINES.items():
+        _pass_manager(pipeline.format(target=target)).run(module.operation)
+        if stage == last_stage:
+            break
+    return module
+
+
+@functools.cache
+def _pass_manager(pipeline: str) -> Any:
+    manager = _passmanager.PassManager.parse(f"builtin.module({pipeline})")
+    manager.enable_verifier(os.environ.get("MLARR_VERIFY") == "1")
+    return manager
+
+
+@contextlib.contextmanager
+def _reporting(make_module: Callable[[], ir.Module], target: str) -> Iterator[None]:
+    try:
+        yield
+    except (_ir.MLIRError, RuntimeError) as cause:
+        messages = [each.message for each in getattr(cause, "error_diagnostics", ())]
+        for message in messages:
+            if "has no derivative" in message:
+                raise error.NotImplementedError(message) from None
+        advice = _write_reproducer(make_module, target)
+        raise error.InternalError(f"the compiler failed: {cause}\n{advice}") from None
+
+
+def _write_reproducer(make_module: Callable[[], ir.Module], target: str) -> str:
+    pipelines = ",".join(PIPELINES.values()).format(target=target)
+    try:
+        text = make_module().operation.get_asm(enable_debug_info=True)
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="mlarr-", suffix=".mlir", delete=False
+        ) as file:
+            file.write(text)
+    except (OSError, _ir.MLIRError) as cause:
+        return f"No reproducer could be written: {cause}"
+    return f"Reproduce it with: mlarr-opt --pass-pipeline='builtin.module({pipelines})' {file.name}"

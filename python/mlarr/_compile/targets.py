@@ -1,0 +1,12 @@
+"""The machines that code can be compiled for."""
+
+from mlarr import _runtime
+from mlarr._core.arguments import check_choice
+
+CPU_TARGETS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
+
+
+def resolve_target(target: str, op: str) -> str:
+    """The target's own name; "cpu" is the best one for this machine."""
+    check_choice(target, ("cpu", *CPU_TARGETS), op, "target")
+    return _runtime.host_target() if target == "cpu" else target

@@ -1,0 +1,15 @@
+"""What every array API is built on: dtypes, ops, argument checks and array storage."""
+
+from mlarr import _runtime, error
+
+# In the order of mlarr::ErrorKind.
+ERRORS = (
+    error.MXNetError,
+    error.ValueError,
+    error.TypeError,
+    error.IndexError,
+    error.MemoryError,
+    error.NotImplementedError,
+)
+
+_runtime.configure(errors=ERRORS)

@@ -1,0 +1,47 @@
+"""What stands in for an array's memory in a trace. A write replaces a value with a new one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from mlarr._core import ops
+
+if TYPE_CHECKING:
+    from mlarr._core.arguments import Shape
+    from mlarr._graph.graph import Value
+    from mlarr._graph.trace import Trace
+
+
+@dataclass(eq=False, slots=True)
+class Cell:
+    trace: Trace
+    value: Value
+
+    def read(self) -> Value:
+        return self.value
+
+    def write(self, value: Value) -> None:
+        self.value = self.trace.reshape(value, self.value.shape)
+
+
+@dataclass(eq=False, slots=True)
+class Window:
+    """A view: it reads from its parent each time, and writes through to it."""
+
+    trace: Trace
+    parent: Cell | Window
+    offsets: Shape
+    sizes: Shape
+    shape: Shape
+
+    def read(self) -> Value:
+        (part,) = self.trace.apply(ops.slice, [self.parent.read()], self._window())
+        return self.trace.reshape(part, self.shape)
+
+    def write(self, value: Value) -> None:
+        operands = [self.parent.read(), self.trace.reshape(value, self.sizes)]
+        self.parent.write(self.trace.apply(ops.update, operands, self._window())[0])
+
+    def _window(self) -> dict[str, Any]:
+        return {"offsets": self.offsets, "sizes": self.sizes, "strides": (1,) * len(self.sizes)}

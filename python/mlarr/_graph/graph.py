@@ -1,0 +1,136 @@
+"""Values, operations and graphs."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy
+
+from mlarr._graph.size import Size, symbols_in
+
+if TYPE_CHECKING:
+    from mlarr._core.arguments import Shape
+    from mlarr._core.dtypes import DType
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    dtype: DType
+    shape: Shape
+    # A Python number that is only known at run time. It adapts to the arrays that it meets.
+    weak: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Operation:
+    name: str
+    operands: Sequence[Value]
+    attributes: Mapping[str, Any]
+    results: Sequence[Value]
+    location: tuple[str, int] | None = None
+    # Whether it must run even if nothing reads its results.
+    has_effect: bool = False
+    # The symbols that it gives a value.
+    defines: tuple[int, ...] = ()
+
+    def symbols(self) -> Iterator[int]:
+        """The symbols that it needs."""
+        sizes = [*_sizes_in(tuple(self.attributes.values()))]
+        for result in self.results:
+            sizes += _sizes_in(result.shape)
+        for size in sizes:
+            yield from symbols_in(size.terms)
+
+
+def _sizes_in(value: Any) -> Iterator[Size]:
+    if isinstance(value, Size):
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _sizes_in(item)
+
+
+def prune(
+    operations: Sequence[Operation], outputs: Iterable[Value], *, keep_effects: bool = True
+) -> list[Operation]:
+    """The operations that `outputs` need."""
+    live = set(outputs)
+    symbols = {
+        s for value in live for size in _sizes_in(value.shape) for s in symbols_in(size.terms)
+    }
+    kept = []
+    for operation in reversed(operations):
+        if (
+            (keep_effects and operation.has_effect)
+            or not live.isdisjoint(operation.results)
+            or not symbols.isdisjoint(operation.defines)
+        ):
+            kept.append(operation)
+            live.update(operation.operands)
+            symbols.update(operation.symbols())
+    return kept[::-1]
+
+
+@dataclass(eq=False)
+class Graph:
+    """A function. Its symbols come from `sizes`, the inputs' shapes, or operations."""
+
+    inputs: Sequence[Value]
+    operations: Sequence[Operation]
+    outputs: Sequence[Value]
+    sizes: Sequence[Size] = field(default=())
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Text that is equal for graphs that compute the same function in the same way."""
+        numbers: dict[Value, int] = {}
+
+        def define(values: Iterable[Value]) -> Any:
+            return [
+                (numbers.setdefault(value, len(numbers)), plain(value.dtype), plain(value.shape))
+                for value in values
+            ]
+
+        def plain(item: Any) -> Any:
+            if isinstance(item, tuple):
+                return tuple(map(plain, item))
+            if isinstance(item, numpy.dtype):
+                return item.type.__name__
+            if isinstance(item, Graph):
+                return item.fingerprint
+            return item.terms if isinstance(item, Size) else item
+
+        lines = [plain(tuple(self.sizes)), define(self.inputs)]
+        for operation in self.operations:
+            operands = [numbers[operand] for operand in operation.operands]
+            attributes = plain(tuple(operation.attributes.items()))
+            lines.append(
+                (operation.name, operands, attributes, operation.defines, define(operation.results))
+            )
+        lines.append([numbers[output] for output in self.outputs])
+        return repr(lines)
+
+    def with_gradient(self, wanted: Sequence[bool], given: Sequence[bool]) -> Graph:
+        """Also take a cotangent for each `given` output, and return the `wanted` gradients."""
+        heads = [output for output, used in zip(self.outputs, given, strict=True) if used]
+        variables = [value for value, used in zip(self.inputs, wanted, strict=True) if used]
+        cotangents = [Value(head.dtype, head.shape) for head in heads]
+        step = gradient_operation(heads, cotangents, variables)
+        return Graph(
+            [*self.inputs, *cotangents],
+            [*self.operations, step],
+            [*self.outputs, *step.results],
+            self.sizes,
+        )
+
+
+def gradient_operation(
+    heads: Sequence[Value], cotangents: Sequence[Value], variables: Sequence[Value]
+) -> Operation:
+    gradients = [Value(variable.dtype, variable.shape) for variable in variables]
+    return Operation(
+        "gradient", [*heads, *cotangents, *variables], {"heads": len(heads)}, gradients
+    )

@@ -1,0 +1,1 @@
+"""Function transforms: tracing a function, caching its traces, and differentiating it."""

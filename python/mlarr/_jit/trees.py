@@ -1,0 +1,40 @@
+"""Takes nested tuples, lists and dicts apart, and puts them together again."""
+
+from collections import OrderedDict
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+# None for a leaf, else (type, keys or None, children).
+type Structure = Hashable
+
+
+def flatten(tree: Any) -> tuple[list[Any], Structure]:
+    leaves: list[Any] = []
+
+    def visit(node: Any) -> Structure:
+        kind = type(node)
+        if kind is tuple or kind is list or (isinstance(node, tuple) and hasattr(kind, "_make")):
+            return (kind, None, tuple([visit(child) for child in node]))
+        if kind is dict or kind is OrderedDict:
+            return (kind, tuple(node), tuple([visit(child) for child in node.values()]))
+        leaves.append(node)
+        return None
+
+    structure = visit(tree)
+    # `visit` refers to itself, and that cycle would keep the leaves alive until a collection.
+    del visit
+    return leaves, structure
+
+
+def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:
+    return _build(structure, iter(leaves))
+
+
+def _build(structure: Any, leaves: Iterator[Any]) -> Any:
+    if structure is None:
+        return next(leaves)
+    kind, keys, children = structure
+    items = [_build(child, leaves) for child in children]
+    if keys is not None:
+        return kind(zip(keys, items, strict=True))
+    return kind(items) if kind is tuple or kind is list else kind._make(items)

@@ -1,0 +1,5 @@
+"""Where MXNet programs import `MXNetError` from."""
+
+from mlarr.error import MXNetError
+
+__all__ = ["MXNetError"]

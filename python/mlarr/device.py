@@ -1,0 +1,80 @@
+"""Devices. Arrays live in the host's memory, so `cpu` is the one that can be used."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+from mlarr import error
+from mlarr._core.arguments import as_int, check_choice
+
+__all__ = ["Context", "Device", "cpu", "current_context", "current_device", "gpu", "num_gpus"]
+
+
+class _Entered(threading.local):
+    def __init__(self) -> None:
+        self.devices: list[Device] = []
+
+
+_entered = _Entered()
+
+
+class Device:
+    """A place for arrays. `with device:` makes it the default."""
+
+    def __init__(self, device_type: str | Device, device_id: int = 0) -> None:
+        if isinstance(device_type, Device):
+            device_type, device_id = device_type.device_type, device_type.device_id
+        check_choice(device_type, ("cpu", "gpu"), "Device", "device_type")
+        self.device_type: str = device_type
+        self.device_id: int = as_int(device_id, "Device", "device_id")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Device) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+    def __enter__(self) -> Device:
+        check_device("Device", self)
+        _entered.devices.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _entered.devices.pop()
+
+
+def cpu(device_id: int = 0) -> Device:
+    """The host. Every `device_id` names the same memory."""
+    return Device("cpu", device_id)
+
+
+def gpu(device_id: int = 0) -> Device:
+    return Device("gpu", device_id)
+
+
+def num_gpus() -> int:
+    """How many GPUs mlarr can use: none, since it generates only CPU code."""
+    return 0
+
+
+def current_device() -> Device:
+    return _entered.devices[-1] if _entered.devices else cpu()
+
+
+def check_device(op: str, *devices: Any) -> None:
+    """Refuse a `device` or `ctx` argument that arrays cannot go to."""
+    for device in devices:
+        if device is None:
+            continue
+        if not isinstance(device, Device):
+            raise error.TypeError(f"{op}: expected a device such as mlarr.cpu(), got {device!r}")
+        if device.device_type != "cpu":
+            raise error.NotImplementedError(f"{op}: {device} is not available; use cpu()")
+
+
+Context = Device
+current_context = current_device

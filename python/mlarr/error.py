@@ -1,0 +1,39 @@
+"""mlarr's exceptions. Each is an `MXNetError` and also the builtin of the same name."""
+
+import builtins
+
+
+class MXNetError(builtins.RuntimeError):
+    """The base of every error that mlarr raises."""
+
+
+class ValueError(MXNetError, builtins.ValueError):
+    """A shape, a size or an option is wrong."""
+
+
+class TypeError(MXNetError, builtins.TypeError):
+    """A dtype or an argument's type is wrong."""
+
+
+class IndexError(MXNetError, builtins.IndexError):
+    """An index is out of range or malformed."""
+
+
+class MemoryError(MXNetError, builtins.MemoryError):
+    """An array does not fit in memory."""
+
+
+class NotImplementedError(MXNetError, builtins.NotImplementedError):
+    """mlarr does not offer this."""
+
+
+class AxisError(ValueError, IndexError):
+    """An axis is out of range. As in NumPy, it is both a ValueError and an IndexError."""
+
+
+class TracingError(TypeError):
+    """Python code needs a value that is not known while a function is traced."""
+
+
+class InternalError(MXNetError):
+    """The compiler failed on a valid program."""

@@ -1,0 +1,6 @@
+"""The ops that NumPy lacks, mostly those of neural networks."""
+
+from mlarr.device import *
+from mlarr.numpy_extension._activations import *
+from mlarr.numpy_extension._layers import *
+from mlarr.numpy_extension._modes import *

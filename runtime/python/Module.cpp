@@ -1,0 +1,74 @@
+// mlarr._runtime. python/mlarr/_runtime.pyi documents it.
+#include "runtime/core/Counters.h"
+#include "runtime/core/Cpu.h"
+#include "runtime/core/ThreadPool.h"
+#include "runtime/python/Bindings.h"
+
+#include <nanobind/stl/string_view.h>
+
+namespace mlarr::python {
+
+Hooks hooks;
+constinit thread_local ThreadMode threadMode;
+
+static void configure(nb::kwargs values) {
+  for (auto [name, hook] : {std::pair{"array_type", &hooks.arrayType},
+                            {"errors", &hooks.errors},
+                            {"dtypes", &hooks.dtypes},
+                            {"dtype_codes", &hooks.dtypeCodes},
+                            {"apply", &hooks.apply},
+                            {"program", &hooks.program},
+                            {"record", &hooks.record}})
+    if (values.contains(name))
+      *hook = nb::object(values[name]).release();
+}
+
+static nb::dict readCounters() {
+  nb::dict values;
+  values["compiles"] = counters().compiles.load();
+  values["cache_hits"] = counters().cacheHits.load();
+  values["launches"] = counters().launches.load();
+  return values;
+}
+
+static nb::dict readMemory() {
+  AllocatorStats stats = allocatorStats();
+  nb::dict values;
+  values["live_bytes"] = stats.liveBytes;
+  values["peak_bytes"] = stats.peakBytes;
+  values["cached_bytes"] = stats.cachedBytes;
+  return values;
+}
+
+NB_MODULE(_runtime, module) {
+  // Hooks and compiled programs live until the process ends, by design.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(
+      [](const std::exception_ptr &thrown, void *) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Error &) {
+          restoreError();
+        }
+      });
+
+  bindArray(module);
+  bindInterchange(module);
+  bindKernels(module);
+  bindOps(module);
+  bindRules(module);
+
+  module.def("configure", configure);
+  module.def("is_recording", [] { return threadMode.recording; });
+  module.def("set_recording",
+             [](bool on) { return std::exchange(threadMode.recording, on); });
+  module.def("set_tracing", [](bool on) { threadMode.tracing = on; });
+  module.def("counters", readCounters);
+  module.def("count_compile", [] { ++counters().compiles; });
+  module.def("memory", readMemory);
+  module.def("host_target", hostTarget);
+  module.def("thread_count", threadCount);
+  module.def("set_thread_count", setThreadCount);
+}
+
+} // namespace mlarr::python
