@@ -31,6 +31,24 @@ Expr fitTo(Expr grad, Value primal) {
   return withType(castTo(grad, dtypeOfTensor(primal)), type);
 }
 
+/// The gradient of a read is a write into zeros. Writing into the total instead
+/// keeps many small reads of one tensor from each costing its whole size.
+Expr addGradients(Expr total, Expr grad) {
+  ImplicitLocOpBuilder &builder = total.builder();
+  if (auto write = grad.value().getDefiningOp<UpdateOp>();
+      write && uniformValue(write.getInput()) == 0) {
+    StridedWindow window = windowOf(write);
+    Expr sum = slice(total, window) + Expr(builder, write.getValues());
+    return update(total, sum, window);
+  }
+  if (auto write = grad.value().getDefiningOp<ScatterOp>();
+      write && write.getAccumulate() && uniformValue(write.getInput()) == 0)
+    return scatter(total, {builder, write.getValues()},
+                   asExprs(builder, write.getIndices()), write.getAxis(),
+                   /*accumulate=*/true, write.getMode());
+  return total + grad;
+}
+
 /// The first variable's `watch`, if all are in one block. No op before it can
 /// depend on a variable.
 Operation *firstWatch(ValueRange variables) {
@@ -123,7 +141,7 @@ private:
 
   void accumulate(Value primal, Expr grad) {
     Expr &total = cotangents[primal];
-    total = total ? total + grad : grad;
+    total = total ? addGradients(total, grad) : grad;
   }
 
   ImplicitLocOpBuilder &builder;
