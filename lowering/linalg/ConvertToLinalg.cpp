@@ -162,7 +162,8 @@ namespace {
 
 struct ConvertToLinalgPass : impl::ConvertToLinalgBase<ConvertToLinalgPass> {
   void runOnOperation() override {
-    for (auto function : getOperation().getOps<func::FuncOp>())
+    // Conversion may add functions.
+    for (auto function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
       if (!function.isExternal() &&
           failed(conversion::convertFunction(function)))
         return signalPassFailure();

@@ -12,7 +12,7 @@ namespace {
 /// Whether `value`, or another view of its memory, is used after `point`.
 bool isUsedAfter(Value value, Operation *point) {
   return llvm::any_of(value.getUsers(), [&](Operation *user) {
-    if (isa<tensor::ReshapeOp, bufferization::ToMemrefOp,
+    if (isa<tensor::ReshapeOp, memref::CastOp, bufferization::ToMemrefOp,
             bufferization::ToTensorOp>(user))
       return isUsedAfter(user->getResult(0), point);
     return point->isBeforeInBlock(

@@ -4,6 +4,7 @@
 
 #include "lowering/linalg/conversion/Loops.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -79,14 +80,9 @@ SmallVector<WindowAxis> windowAxes(Emitter &e, const Window &window,
   return axes;
 }
 
-void writeWindow(Converter &c, Value target, ArrayRef<Val> targetStrides,
-                 const Window &window, const Tensor &values) {
-  Emitter &e = c.e;
-  Value source = flatBuffer(c, values);
-  Val origin = e.index(0);
-  for (auto [offset, stride] : llvm::zip_equal(window.offsets, targetStrides))
-    origin = offset * stride + origin;
-  SmallVector<WindowAxis> outer = windowAxes(e, window, targetStrides, values);
+void writeWindow(Value target, Val origin, Value source,
+                 SmallVector<WindowAxis> outer) {
+  Emitter &e = origin.emitter();
   WindowAxis inner = outer.pop_back_val();
   Val rows = e.index(1);
   for (const WindowAxis &axis : outer)
@@ -108,6 +104,34 @@ void writeWindow(Converter &c, Value target, ArrayRef<Val> targetStrides,
     }
     writeRun(to, from, strip.width);
   });
+}
+
+/// The module's function that copies a dense matrix into some columns of
+/// another. A loop for each of hundreds of parts would take long to compile.
+func::FuncOp blockCopier(Converter &c, DType dtype) {
+  auto module =
+      c.e.builder.getBlock()->getParent()->getParentOfType<ModuleOp>();
+  std::string name = "mlarr.copy_block." + std::string(nameOf(dtype));
+  if (auto existing = module.lookupSymbol<func::FuncOp>(name))
+    return existing;
+
+  OpBuilder builder = OpBuilder::atBlockEnd(module.getBody());
+  Emitter e(builder, c.e.loc);
+  Type buffer = MemRefType::get({ShapedType::kDynamic}, c.typeOf(dtype));
+  Type index = builder.getIndexType();
+  auto function = e.create<func::FuncOp>(
+      name, builder.getFunctionType(
+                {buffer, buffer, index, index, index, index}, {}));
+  function.setPrivate();
+  builder.setInsertionPointToStart(function.addEntryBlock());
+  Vals arguments = e.wrap(function.getArguments());
+  Val target = arguments[0], source = arguments[1], rows = arguments[2];
+  Val width = arguments[3], firstColumn = arguments[4], columns = arguments[5];
+  Val one = e.index(1);
+  writeWindow(target, firstColumn, source,
+              {{rows, columns, width}, {width, one, one}});
+  e.create<func::ReturnOp>();
+  return function;
 }
 
 Value copyOf(Converter &c, Tensor tensor) {
@@ -156,8 +180,13 @@ Tensor flattenGroups(Converter &c, const Tensor &values,
 
 Tensor updateByCopying(Converter &c, const Tensor &input, const Window &window,
                        const Tensor &values) {
+  Vals strides = denseStrides(c.e, input.sizes);
+  Val origin = c.e.index(0);
+  for (auto [offset, stride] : llvm::zip_equal(window.offsets, strides))
+    origin = offset * stride + origin;
   Value result = copyOf(c, input);
-  writeWindow(c, result, denseStrides(c.e, input.sizes), window, values);
+  writeWindow(result, origin, flatBuffer(c, values),
+              windowAxes(c.e, window, strides, values));
   return asTensor(c, result, input.dtype, input.sizes);
 }
 
@@ -169,12 +198,18 @@ Tensor concatenateByCopying(Converter &c, ArrayRef<Tensor> parts, int axis,
   Value result = newBuffer(c, dtype, sizes);
   Val rows = productOf(e, sizes.take_front(axis));
   Val inner = productOf(e, sizes.drop_front(axis + 1));
-  Vals strides = {sizes[axis] * inner, e.index(1)};
-  Window window{Vals(2, e.index(0)), {}, {1, 1}};
-  for (Tensor part : parts) {
-    window.sizes = part.sizes = {rows, part.sizes[axis] * inner};
-    writeWindow(c, result, strides, window, part);
-    window.offsets[1] = window.sizes[1] + window.offsets[1];
+  Val columns = sizes[axis] * inner, firstColumn = e.index(0);
+  func::FuncOp copier = blockCopier(c, dtype);
+  auto withDynamicSize = [&](Value buffer) {
+    return e.emit<memref::CastOp>(copier.getArgument(0).getType(), buffer);
+  };
+  Val target = withDynamicSize(result);
+  for (const Tensor &part : parts) {
+    Val source = withDynamicSize(flatBuffer(c, part));
+    Val width = part.sizes[axis] * inner;
+    e.create<func::CallOp>(copier, Emitter::unwrap({target, source, rows, width,
+                                                    firstColumn, columns}));
+    firstColumn = width + firstColumn;
   }
   return asTensor(c, result, dtype, sizes);
 }

@@ -72,11 +72,11 @@ func.func @outer_product(%a: tensor<?x1xf32>, %b: tensor<1x?xf32>) -> !m {
   return %0 : !m
 }
 
-// A part that may be empty cannot be read under a clamp, so each is copied.
+// A part that may be empty cannot be read under a clamp, so a shared
+// function copies each.
 // CHECK-LABEL: @dynamic_concatenation
 // CHECK-NOT: tensor.extract
-// CHECK: vector.store
-// CHECK: vector.store
+// CHECK-COUNT-2: call @mlarr.copy_block.float32
 func.func @dynamic_concatenation(%a: !m, %b: !m) -> !m {
   %0 = mlarr.concatenate %a, %b {axis = 1} : (!m, !m) -> !m
   return %0 : !m
