@@ -10,6 +10,13 @@ SmallVector<Tensor> Converter::operator[](ValueRange originals) const {
   return llvm::map_to_vector(originals, [&](Value v) { return tensors.at(v); });
 }
 
+Tensor Converter::beforeBroadcast(Value original) {
+  while (auto op = original.getDefiningOp<BroadcastToOp>())
+    original = op.getInput();
+  Tensor tensor = tensors.at(original);
+  return tensor.splat ? fill(tensor.dtype, {}, tensor.splat) : tensor;
+}
+
 void Converter::define(Value original, Tensor tensor) {
   auto type = llvm::cast<ShapedType>(original.getType());
   for (auto [size, declared] : llvm::zip_equal(tensor.sizes, type.getShape()))
@@ -29,6 +36,14 @@ Tensor Converter::generate(DType dtype, ArrayRef<Val> sizes,
                            function_ref<Val(NestBuilder &)> body) {
   NestBuilder nest(e, sizes);
   return {nest.finish(body(nest)).getResult(0), dtype, Vals(sizes)};
+}
+
+Tensor Converter::fill(DType dtype, ArrayRef<Val> sizes, TypedAttr element) {
+  Tensor result = generate(dtype, sizes, [&](NestBuilder &) {
+    return e(e.create<arith::ConstantOp>(element));
+  });
+  result.splat = element;
+  return result;
 }
 
 Tensor Converter::cast(const Tensor &input, DType dtype) {

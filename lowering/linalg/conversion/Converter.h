@@ -37,6 +37,8 @@ public:
 
   Tensor operator[](mlir::Value original) const { return tensors.at(original); }
   llvm::SmallVector<Tensor> operator[](mlir::ValueRange originals) const;
+  /// The smallest known tensor that broadcasts to `original`.
+  Tensor beforeBroadcast(mlir::Value original);
   /// Records `tensor`, with any static sizes that only `original` has.
   void define(mlir::Value original, Tensor tensor);
 
@@ -55,6 +57,7 @@ public:
   /// A nest of parallel loops whose body gives each stored element.
   Tensor generate(DType dtype, llvm::ArrayRef<Val> sizes,
                   llvm::function_ref<Val(NestBuilder &)> body);
+  Tensor fill(DType dtype, llvm::ArrayRef<Val> sizes, mlir::TypedAttr element);
   Tensor cast(const Tensor &input, DType dtype);
   Tensor reshape(const Tensor &input, llvm::ArrayRef<Val> sizes);
   Tensor transpose(const Tensor &input, llvm::ArrayRef<int64_t> axes);

@@ -103,12 +103,7 @@ Tensor convert(Converter &c, DenseElementsAttr literal, DType dtype) {
   literal = asStored(literal, c.typeOf(dtype));
   if (!literal.isSplat())
     return {c.e.create<arith::ConstantOp>(literal), dtype, sizes};
-  auto splat = literal.getSplatValue<TypedAttr>();
-  Tensor result = c.generate(dtype, sizes, [&](NestBuilder &) {
-    return c.e(c.e.create<arith::ConstantOp>(splat));
-  });
-  result.splat = splat;
-  return result;
+  return c.fill(dtype, sizes, literal.getSplatValue<TypedAttr>());
 }
 
 Tensor convert(Converter &c, IotaOp op) {
@@ -157,7 +152,7 @@ Tensor convert(Converter &c, SliceOp op) {
 }
 
 Tensor convert(Converter &c, UpdateOp op) {
-  Tensor input = c[op.getInput()], values = c[op.getValues()];
+  Tensor input = c[op.getInput()], values = c.beforeBroadcast(op.getValues());
   Window window = c.windowOf(op);
   if (!isAmongNests(op, input) || !canClampTo(window, input))
     return updateByCopying(c, input, window, values);

@@ -137,9 +137,7 @@ func::FuncOp blockCopier(Converter &c, DType dtype) {
 Value copyOf(Converter &c, Tensor tensor) {
   // A fill may be shared. One of its own can be overwritten.
   if (tensor.splat)
-    tensor = c.generate(tensor.dtype, tensor.sizes, [&](NestBuilder &nest) {
-      return readBroadcast(nest, tensor);
-    });
+    tensor = c.fill(tensor.dtype, tensor.sizes, tensor.splat);
   Value source = flatBuffer(c, tensor);
   Value copy = newBuffer(c, tensor.dtype, tensor.sizes);
   c.e.create<memref::CopyOp>(source, copy);
@@ -224,8 +222,8 @@ Tensor convert(Converter &c, ScatterOp op) {
   ArrayRef<Val> indexed = sizes.slice(before.size(), op.getIndices().size());
   ArrayRef<Val> after = sizes.drop_front(before.size() + indexed.size());
   Tensor indices = flatIndices(c, c[ValueRange(op.getIndices())], indexed);
-  Tensor values =
-      flattenGroups(c, c[op.getValues()], {before, indices.sizes, after});
+  Tensor values = flattenGroups(c, c.beforeBroadcast(op.getValues()),
+                                {before, indices.sizes, after});
   Vals steps = denseStrides(e, values.sizes);
   for (auto [step, size] : llvm::zip_equal(steps, values.sizes))
     if (isUnit(size))

@@ -101,3 +101,13 @@ func.func @check(%ok: tensor<i1>, %count: tensor<i64>) -> tensor<?xi64> {
   %0 = mlarr.iota [%n] {axis = 0, dtype = i64} : tensor<?xi64>
   return %0 : tensor<?xi64>
 }
+
+// A write repeats its values by itself.
+// CHECK-LABEL: @broadcast_values
+// CHECK-NOT: linalg.generic
+// CHECK: vector.broadcast
+func.func @broadcast_values(%a: tensor<?xf32>, %x: tensor<f32>, %n: index) -> tensor<?xf32> {
+  %0 = mlarr.broadcast_to %x [%n] : tensor<f32> -> tensor<?xf32>
+  %1 = mlarr.update %a, %0 [0] [%n] [1] : tensor<?xf32>, tensor<?xf32> -> tensor<?xf32>
+  return %1 : tensor<?xf32>
+}
