@@ -73,9 +73,10 @@ def select_suites(arguments: Sequence[str], programs: Path) -> dict[str, Command
 def test(checkout: Checkout, arguments: Sequence[str]) -> int:
     checkout.build()
     suites = select_suites(arguments, checkout.cmake_folder / "bin")
-    # A fresh kernel cache, so that the tests exercise the compiler.
+    # A fresh kernel cache, so that the tests exercise the compiler, with its verifier on.
     with tempfile.TemporaryDirectory(prefix="mlarr-test-") as kernels:
-        return _run_all(suites, checkout.environment() | {"MLARR_CACHE_DIR": kernels}, Path.cwd())
+        settings = {"MLARR_CACHE_DIR": kernels, "MLARR_VERIFY": "1"}
+        return _run_all(suites, checkout.environment() | settings, Path.cwd())
 
 
 def format_sources(checkout: Checkout) -> int:

@@ -25,6 +25,7 @@ class Node:
 
     __slots__ = ("released", "serial", "sources")
     passes_gradient = False
+    released: bool
 
     def __init__(self, sources: Sequence[Source | None] = ()) -> None:
         # What an earlier backward pass has released is a constant from then on.

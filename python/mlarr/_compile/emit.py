@@ -146,7 +146,8 @@ class Emitter:
         return mlarr.ConstantOp(ir.DenseElementsAttr.get(raw, type=tensor_type(result)))
 
     def from_size(self, operation: Operation, operands: list[ir.Value]) -> ir.OpView:
-        return mlarr.FromSizeOp(self._size(operation.attributes["size"].terms))
+        size = self._size(operation.attributes["size"].terms)
+        return mlarr.FromSizeOp(tensor_type(operation.results[0]), size)
 
     def to_size(self, operation: Operation, operands: list[ir.Value]) -> ir.OpView:
         op = mlarr.ToSizeOp(*operands)

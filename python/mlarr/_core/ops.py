@@ -7,9 +7,10 @@ the op's ODS record. A call runs at once, goes on the tape, or joins the current
 from typing import TYPE_CHECKING
 
 from mlarr import _runtime
+from mlarr._runtime import Op
 
 globals().update(_runtime.OPS)
 
 if TYPE_CHECKING:
 
-    def __getattr__(name: str) -> _runtime.Op: ...
+    def __getattr__(name: str) -> Op: ...

@@ -1,11 +1,11 @@
 """Takes nested tuples, lists and dicts apart, and puts them together again."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 # None for a leaf, else (type, keys or None, children).
-type Structure = Hashable
+type Structure = tuple[type, tuple[Any, ...] | None, tuple[Structure, ...]] | None
 
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:

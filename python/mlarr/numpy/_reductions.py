@@ -102,7 +102,7 @@ def _averaged(a: Any, dtype: Any, name: str) -> tuple[ndarray, dtypes.DType]:
     """`a` in the float type that its moments are computed in, and their dtype."""
     a = arrays.as_array(a, name)
     result = as_dtype(dtype, name, dtypes.float_for(a.dtype))
-    if not dtypes.is_float(result):
+    if not (dtypes.is_float(result) and dtypes.is_float(a.dtype)):
         return arrays.converted(a, dtypes.FLOAT64), result
     return arrays.converted(a, dtypes.promote(a.dtype, result)), result
 

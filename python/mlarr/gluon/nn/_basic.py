@@ -68,7 +68,7 @@ class Dense(HybridBlock):
             self.bias = Parameter("bias", shape=units, dtype=dtype, init=bias_initializer)
         self.act = None if activation is None else Activation(activation)
 
-    def infer_shape(self, x: np.ndarray) -> None:  # type: ignore[override]
+    def infer_shape(self, x: np.ndarray) -> None:
         self.weight.shape = (self._units, math.prod(x.shape[1:] if self._flatten else x.shape[-1:]))
 
     def forward(self, x: np.ndarray) -> np.ndarray:
