@@ -13,14 +13,17 @@ from mlarr import (
     optimizer,
     profiler,
     random,
+    util,
 )
+from mlarr import ndarray as nd
 from mlarr import numpy as np
 from mlarr import numpy_extension as npx
 from mlarr._core import dispatch as _dispatch  # noqa: F401  (completes the runtime's hooks)
 from mlarr._jit.function import jit
 from mlarr._jit.grad import grad, value_and_grad
-from mlarr.device import Context, Device, cpu, current_context, current_device, gpu, num_gpus
+from mlarr.device import Context, Device, cpu, cpu_pinned, current_context, current_device, gpu, num_gpus
 from mlarr.error import MXNetError
+from mlarr.util import is_np_array, is_np_shape, np_array, np_shape, set_np_shape, use_np_shape
 
 __version__ = "0.1.0"
 
@@ -28,7 +31,7 @@ init = initializer
 context = device
 
 # So that `from mlarr.np import sum` works as well as `from mlarr import np`.
-for _alias, _module in {"np": np, "npx": npx, "init": init, "context": context}.items():
+for _alias, _module in dict(np=np, npx=npx, nd=nd, init=init, context=context).items():
     sys.modules[f"{__name__}.{_alias}"] = _module
 
 __all__ = [
@@ -40,6 +43,7 @@ __all__ = [
     "base",
     "context",
     "cpu",
+    "cpu_pinned",
     "current_context",
     "current_device",
     "device",
@@ -49,12 +53,20 @@ __all__ = [
     "grad",
     "init",
     "initializer",
+    "is_np_array",
+    "is_np_shape",
     "jit",
+    "nd",
     "np",
+    "np_array",
+    "np_shape",
     "npx",
     "num_gpus",
     "optimizer",
     "profiler",
     "random",
+    "set_np_shape",
+    "use_np_shape",
+    "util",
     "value_and_grad",
 ]

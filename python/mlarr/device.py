@@ -8,7 +8,7 @@ from typing import Any
 from mlarr import error
 from mlarr._core.arguments import as_int, check_choice
 
-__all__ = ["Context", "Device", "cpu", "current_context", "current_device", "gpu", "num_gpus"]
+__all__ = ["Context", "Device", "cpu", "cpu_pinned", "current_context", "current_device", "gpu", "num_gpus"]
 
 
 class _Entered(threading.local):
@@ -50,6 +50,11 @@ class Device:
 def cpu(device_id: int = 0) -> Device:
     """The host. Every `device_id` names the same memory."""
     return Device("cpu", device_id)
+
+
+def cpu_pinned(device_id: int = 0) -> Device:
+    """The host. With no GPU to copy to, pinned memory is ordinary memory."""
+    return cpu(device_id)
 
 
 def gpu(device_id: int = 0) -> Device:

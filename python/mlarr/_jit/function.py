@@ -127,11 +127,12 @@ class _Family:
 class Jitted:
     """A function that runs as one compiled program. See `jit`."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], static_shapes: bool = False) -> None:
         if not callable(function):
             raise error.TypeError(f"jit: expected a function, got {function!r}")
         functools.update_wrapper(self, function, updated=())
         self._function = function
+        self._static_shapes = static_shapes
         self._families: dict[Hashable, _Family] = {}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -139,6 +140,8 @@ class Jitted:
             return self._function(*args, **kwargs)
         leaves, structure = flatten_call(args, kwargs)
         kinds, shapes = signature(leaves, structure)
+        if self._static_shapes:
+            kinds = (kinds, shapes)
         try:
             family = self._families.get(kinds)
         except TypeError as cause:
@@ -155,7 +158,7 @@ class Jitted:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Traces refer to the arrays that they captured, so a copy starts without any.
-        return Jitted, (self._function,)
+        return Jitted, (self._function, self._static_shapes)
 
     def lower(self, *args: Any, target: str = "cpu", **kwargs: Any) -> Lowered:
         """Trace the function for these arguments, to read its IR at each stage."""

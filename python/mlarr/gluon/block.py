@@ -93,10 +93,17 @@ class Block:
         for parameter in self.collect_params().values():
             parameter.cast(dtype)
 
-    def hybridize(self, active: bool = True) -> None:
-        """Have each outermost `HybridBlock` in this one compiled as a whole."""
+    def hybridize(
+        self, active: bool = True, *, static_alloc: bool = False, static_shape: bool = False
+    ) -> None:
+        """Have each outermost `HybridBlock` in this one compiled as a whole.
+
+        `static_shape` compiles a program for each shape of the arguments, where the default turns
+        to one for all sizes of an axis that changes. `static_alloc` asks that memory be reused
+        between calls, which the runtime's pool does in any case.
+        """
         for child in self._children.values():
-            child.hybridize(active)
+            child.hybridize(active, static_alloc=static_alloc, static_shape=static_shape)
 
     def infer_shape(self, *args: Any) -> None:
         """Set the shapes of this block's deferred parameters from the arguments of a call."""
@@ -124,10 +131,12 @@ class HybridBlock(Block):
 
     _compiled: Jitted | None = None
 
-    def hybridize(self, active: bool = True) -> None:
+    def hybridize(
+        self, active: bool = True, *, static_alloc: bool = False, static_shape: bool = False
+    ) -> None:
         """Run `forward`, and its gradient, each as one compiled program. Drops earlier traces."""
-        self._compiled = Jitted(self._run) if active else None
-        super().hybridize(active)
+        self._compiled = Jitted(self._run, static_shape) if active else None
+        super().hybridize(active, static_alloc=static_alloc, static_shape=static_shape)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return (self._compiled or self._run)(*args, **kwargs)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy
 
+import mlarr
 from mlarr import _runtime, autograd, error
 from mlarr import numpy as np
 from mlarr._autodiff.nodes import Variable
@@ -62,6 +63,13 @@ class ndarray(Operators):
         return self
 
     as_in_ctx = as_in_context = to_device
+
+    def as_np_ndarray(self) -> ndarray:
+        return self
+
+    def as_nd_ndarray(self) -> mlarr.nd.NDArray:
+        """An `nd` array with the same memory and the same place on the tape."""
+        return mlarr.nd.NDArray(self)
 
     # Gradients.
 

@@ -1,16 +1,31 @@
 """Settings of the whole process."""
 
-from mlarr import _runtime, error
-from mlarr._core import dtypes
+from mlarr.util import (
+    is_np_array,
+    is_np_default_dtype,
+    is_np_shape,
+    np_array,
+    np_shape,
+    reset_np,
+    set_np,
+    use_np,
+    use_np_array,
+    use_np_shape,
+)
 
-__all__ = ["set_np", "waitall"]
-
-
-def set_np(shape: bool = True, array: bool = True, dtype: bool = False) -> None:
-    """Arrays always have NumPy's semantics. `dtype` makes float64 the default float."""
-    if not (shape and array):
-        raise error.NotImplementedError("set_np: NumPy's shapes and arrays cannot be turned off")
-    _runtime.set_default_float(dtypes.FLOAT64 if dtype else dtypes.FLOAT32)
+__all__ = [
+    "is_np_array",
+    "is_np_default_dtype",
+    "is_np_shape",
+    "np_array",
+    "np_shape",
+    "reset_np",
+    "set_np",
+    "use_np",
+    "use_np_array",
+    "use_np_shape",
+    "waitall",
+]
 
 
 def waitall() -> None:
