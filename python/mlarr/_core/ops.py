@@ -4,13 +4,6 @@ Operands are arrays, Python numbers or anything that converts to an array; attri
 the op's ODS record. A call runs at once, goes on the tape, or joins the current trace.
 """
 
-from typing import TYPE_CHECKING
-
 from mlarr import _runtime
-from mlarr._runtime import Op
 
 globals().update(_runtime.OPS)
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Op: ...

@@ -10,20 +10,17 @@ type Structure = tuple[type, tuple[Any, ...] | None, tuple[Structure, ...]] | No
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
+    return leaves, _visit(tree, leaves)
 
-    def visit(node: Any) -> Structure:
-        kind = type(node)
-        if kind is tuple or kind is list or (isinstance(node, tuple) and hasattr(kind, "_make")):
-            return (kind, None, tuple([visit(child) for child in node]))
-        if kind is dict or kind is OrderedDict:
-            return (kind, tuple(node), tuple([visit(child) for child in node.values()]))
-        leaves.append(node)
-        return None
 
-    structure = visit(tree)
-    # `visit` refers to itself, and that cycle would keep the leaves alive until a collection.
-    del visit
-    return leaves, structure
+def _visit(node: Any, leaves: list[Any]) -> Structure:
+    kind = type(node)
+    if kind is tuple or kind is list or (isinstance(node, tuple) and hasattr(kind, "_make")):
+        return (kind, None, tuple([_visit(child, leaves) for child in node]))
+    if kind is dict or kind is OrderedDict:
+        return (kind, tuple(node), tuple([_visit(child, leaves) for child in node.values()]))
+    leaves.append(node)
+    return None
 
 
 def unflatten(structure: Structure, leaves: Iterable[Any]) -> Any:

@@ -1,0 +1,1 @@
+"""Each workload, written as a user of each library would write it."""

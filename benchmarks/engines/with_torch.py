@@ -1,0 +1,44 @@
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from workloads import MLP_LEARNING_RATE, Host
+
+VERSION = f"PyTorch {torch.__version__}"
+
+Work = Callable[[], Any]
+
+
+def small_add(*inputs: Host) -> Work:
+    a, b = map(torch.tensor, inputs)
+    return lambda: a + b
+
+
+def fused_chain(*inputs: Host) -> Work:
+    a, b, c = map(torch.tensor, inputs)
+    return lambda: torch.tanh(a * b + c) * a + 1
+
+
+def matmul(*inputs: Host) -> Work:
+    a, b = map(torch.tensor, inputs)
+    return lambda: a @ b
+
+
+def mlp_step(images: Host, labels: Host, *values: Host) -> Work:
+    layers = []
+    for weight, bias in zip(values[::2], values[1::2], strict=True):
+        layer = torch.nn.Linear(*weight.shape[::-1])
+        layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+        layers += [layer, torch.nn.ReLU()]
+    net = torch.nn.Sequential(*layers[:-1])
+    optimizer = torch.optim.SGD(net.parameters(), MLP_LEARNING_RATE)
+    x, y = torch.tensor(images), torch.tensor(labels)
+
+    def step() -> Any:
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(net(x), y)
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    return step

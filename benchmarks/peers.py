@@ -1,0 +1,31 @@
+"""Installs the libraries that mlarr is compared with, apart from its own environment."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+PACKAGES = ("torch==2.13.0", "jax==0.10.2", "numpy")
+
+
+def _system_python() -> str:
+    """The python3 on the path that is not the build's own."""
+    own = (sys.prefix, sys.base_prefix)
+    folders = [each for each in os.get_exec_path() if not each.startswith(own)]
+    return shutil.which("python3", path=os.pathsep.join(folders)) or sys.executable
+
+
+def peers_python() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = (
+        cache / "mlarr-dev" / f"peers-{hashlib.sha256(repr(PACKAGES).encode()).hexdigest()[:8]}"
+    )
+    python, finished = folder / "bin" / "python", folder / "finished"
+    if not finished.exists():
+        print(f"installing {', '.join(PACKAGES)} into {folder}", file=sys.stderr)
+        subprocess.run([_system_python(), "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *PACKAGES], check=True)
+        finished.touch()
+    return python

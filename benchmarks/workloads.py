@@ -1,0 +1,61 @@
+"""What is timed: each workload's inputs, its peers, and the speed that mlarr must reach.
+
+An engine has a function of the workload's name. It takes the inputs as NumPy arrays and returns a
+function that does the work once and returns its result.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+
+Host = numpy.ndarray[Any, Any]
+
+MLP_SIZES = (784, 512, 512, 10)
+MLP_BATCH = 128
+MLP_LEARNING_RATE = 0.05
+
+
+def _normal(*shapes: tuple[int, ...]) -> list[Host]:
+    rng = numpy.random.default_rng(0)
+    return [rng.standard_normal(shape, "float32") for shape in shapes]
+
+
+def _mlp() -> list[Host]:
+    """Images, labels, and then each layer's weight and bias."""
+    layers = list(zip(MLP_SIZES[1:], MLP_SIZES, strict=False))
+    images, *weights = _normal((MLP_BATCH, MLP_SIZES[0]), *layers)
+    inputs = [images, numpy.arange(MLP_BATCH) % MLP_SIZES[-1]]
+    for weight in weights:
+        inputs += [weight / weight.shape[1] ** 0.5, numpy.zeros(len(weight), "float32")]
+    return inputs
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    inputs: Callable[[], list[Host]]
+    # The ratio is the time of the fastest of these over mlarr's.
+    rivals: tuple[str, ...]
+    target: float
+    # Timed too, for comparison.
+    others: tuple[str, ...] = ()
+
+
+WORKLOADS = {
+    "small_add": Workload(
+        "a + b on 8 elements, eager", lambda: _normal((8,), (8,)), ("torch",), 1.0, ("numpy",)
+    ),
+    "fused_chain": Workload(
+        "jitted tanh(a*b+c)*a+1, 8M elements",
+        lambda: _normal(*[(8 << 20,)] * 3),
+        ("jax",),
+        1.0,
+        ("torch", "numpy"),
+    ),
+    "matmul": Workload(
+        "float32 matmul 1024^3", lambda: _normal(*[(1024, 1024)] * 2), ("numpy",), 0.85, ("torch",)
+    ),
+    "mlp_step": Workload("MLP training step, 128x784-512-512-10", _mlp, ("torch", "jax"), 0.8),
+}

@@ -1,0 +1,3 @@
+from mlarr._runtime import Op
+
+def __getattr__(name: str) -> Op: ...
