@@ -24,7 +24,7 @@ class Device:
 
     def __init__(self, device_type: str | Device, device_id: int = 0) -> None:
         if isinstance(device_type, Device):
-            device_type, device_id = device_type.device_type, device_type.device_id
+            device_id, device_type = device_type.device_id, device_type.device_type
         check_choice(device_type, ("cpu", "gpu"), "Device", "device_type")
         self.device_type: str = device_type
         self.device_id: int = as_int(device_id, "Device", "device_id")

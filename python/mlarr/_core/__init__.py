@@ -1,6 +1,9 @@
 """What every array API is built on: dtypes, ops, argument checks and array storage."""
 
 from mlarr import _runtime, error
+from mlarr._core.op_table import OpTable
+
+ops: OpTable = OpTable()
 
 # In the order of mlarr::ErrorKind.
 ERRORS = (

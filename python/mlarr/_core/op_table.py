@@ -4,6 +4,15 @@ Operands are arrays, Python numbers or anything that converts to an array; attri
 the op's ODS record. A call runs at once, goes on the tape, or joins the current trace.
 """
 
+from typing import TYPE_CHECKING
+
 from mlarr import _runtime
 
-globals().update(_runtime.OPS)
+
+class OpTable:
+    def __init__(self) -> None:
+        vars(self).update(_runtime.OPS)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> _runtime.Op: ...

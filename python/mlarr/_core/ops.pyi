@@ -1,3 +1,0 @@
-from mlarr._runtime import Op
-
-def __getattr__(name: str) -> Op: ...
