@@ -12,9 +12,10 @@ LogicalResult verifyFailure(Op op) {
   if (op.getKind() > static_cast<uint32_t>(ErrorKind::NotImplemented))
     return op.emitOpError("has the unknown error kind ") << op.getKind();
   size_t placeholders = op.getMessage().count("{}");
-  if (placeholders != op.getValues().size())
-    return op.emitOpError("needs a value for each of the message's ")
-           << placeholders << " placeholders, got " << op.getValues().size();
+  // Later ones are text, which may come from the user.
+  if (placeholders < op.getValues().size())
+    return op.emitOpError("needs a placeholder for each of its ")
+           << op.getValues().size() << " values, got " << placeholders;
   return success();
 }
 

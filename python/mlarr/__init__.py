@@ -21,7 +21,16 @@ from mlarr import numpy_extension as npx
 from mlarr._core import dispatch as _dispatch  # noqa: F401  (completes the runtime's hooks)
 from mlarr._jit.function import jit
 from mlarr._jit.grad import grad, value_and_grad
-from mlarr.device import Context, Device, cpu, cpu_pinned, current_context, current_device, gpu, num_gpus
+from mlarr.device import (
+    Context,
+    Device,
+    cpu,
+    cpu_pinned,
+    current_context,
+    current_device,
+    gpu,
+    num_gpus,
+)
 from mlarr.error import MXNetError
 from mlarr.util import is_np_array, is_np_shape, np_array, np_shape, set_np_shape, use_np_shape
 

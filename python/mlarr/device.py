@@ -8,7 +8,16 @@ from typing import Any
 from mlarr import error
 from mlarr._core.arguments import as_int, check_choice
 
-__all__ = ["Context", "Device", "cpu", "cpu_pinned", "current_context", "current_device", "gpu", "num_gpus"]
+__all__ = [
+    "Context",
+    "Device",
+    "cpu",
+    "cpu_pinned",
+    "current_context",
+    "current_device",
+    "gpu",
+    "num_gpus",
+]
 
 
 class _Entered(threading.local):

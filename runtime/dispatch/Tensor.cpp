@@ -83,8 +83,7 @@ Tensor Tensor::copy() const {
 }
 
 bool Tensor::overlaps(const Tensor &other) const {
-  // Addresses, because one foreign array may have been adopted twice.
-  return (storage == other.storage || (isPinned() && other.isPinned())) &&
+  return family() == other.family() &&
          rangesOverlap(data(), bytes(), other.data(), other.bytes());
 }
 

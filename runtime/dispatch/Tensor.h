@@ -42,6 +42,9 @@ public:
 
   /// Whether a write would show through `other`.
   bool overlaps(const Tensor &other) const;
+  /// Equal for tensors that may overlap. Pinned ones all may, since memory that
+  /// others hold can be adopted again.
+  const void *family() const { return isPinned() ? nullptr : storage.get(); }
   /// Whether `mutableData` is free of a copy.
   bool ownsMemory() const;
   void *mutableData();

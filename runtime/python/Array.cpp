@@ -1,6 +1,7 @@
 #include "runtime/python/Array.h"
 
 #include <cstddef>
+#include <unordered_map>
 
 namespace mlarr::python {
 namespace {
@@ -71,6 +72,22 @@ nb::object newLazyArray(nb::handle lazy, nb::tuple shape, nb::handle dtype) {
   return object;
 }
 
+bool writesOverlap(nb::list arrays, nb::list written) {
+  std::unordered_multimap<const void *, size_t> byFamily;
+  for (size_t i = 0; i < arrays.size(); ++i)
+    byFamily.emplace(tensorOf(arrays[i]).family(), i);
+  for (nb::handle each : written) {
+    auto position = nb::cast<size_t>(each);
+    const Tensor &target = tensorOf(arrays[position]);
+    auto [other, end] = byFamily.equal_range(target.family());
+    for (; other != end; ++other)
+      if (other->second != position &&
+          target.overlaps(tensorOf(arrays[other->second])))
+        return true;
+  }
+  return false;
+}
+
 } // namespace
 
 Array *asArray(nb::handle object) {
@@ -134,6 +151,7 @@ void bindArray(nb::module_ &module) {
   module.def("assign", [](nb::handle target, nb::handle source) {
     tensorOf(target).assign(tensorOf(source));
   });
+  module.def("writes_overlap", writesOverlap);
   module.def("overlap", [](nb::handle a, nb::handle b) {
     return tensorOf(a).overlaps(tensorOf(b));
   });

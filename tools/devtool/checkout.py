@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -58,6 +59,7 @@ class Checkout:
         self._venv_stamp = Stamp(self.venv / "stamp")
         self._configure_stamp = Stamp(self.cmake_folder / "configure-stamp")
         self._build_stamp = Stamp(self.cmake_folder / "build-stamp")
+        self._bytecode_stamp = Stamp(self.venv / "bytecode-stamp")
 
     def environment(self) -> dict[str, str]:
         """The caller's environment, with the checkout's programs first on PATH."""
@@ -76,7 +78,20 @@ class Checkout:
                 self._venv_stamp.write(key)
 
     def build(self) -> None:
-        """Bring the native code up to date. If it is, this neither locks nor runs ninja."""
+        """Bring the checkout up to date. If it is, this neither locks nor runs ninja."""
+        self._build_native_code()
+        self._compile_bytecode()
+
+    def _compile_bytecode(self) -> None:
+        """As pip does for a wheel. Where Python may not write it, imports are three times slower."""
+        sources = fingerprint((ROOT / "python").rglob("*.py"))
+        if not self._bytecode_stamp.holds(sources):
+            # A file with a syntax error is left for its import to report.
+            compile_all = (self.toolchain.python, "-I", "-m", "compileall", "-qq", ROOT / "python")
+            subprocess.call(compile_all, stdin=subprocess.DEVNULL, stdout=2)
+            self._bytecode_stamp.write(sources)
+
+    def _build_native_code(self) -> None:
         if not self.toolchain.is_installed():
             find_compiler()  # Fail before the download.
         self.set_up()

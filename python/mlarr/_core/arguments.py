@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -40,8 +41,13 @@ def as_sequence(value: Any) -> tuple[Any, ...]:
 def as_shape(shape: Any, op: str) -> Shape:
     """A shape from a size or a sequence of sizes."""
     sizes = tuple(as_size(size, op) for size in as_sequence(shape))
-    if any(type(size) is int and size < 0 for size in sizes):
+    known = [size for size in sizes if type(size) is int and size]
+    if min(known, default=0) < 0:
         raise error.ValueError(f"{op}: sizes must not be negative, got {sizes}")
+    if len(sizes) > _runtime.MAX_RANK:
+        raise error.ValueError(f"{op}: an array has at most {_runtime.MAX_RANK} axes, got {sizes}")
+    if math.prod(known) >= 2**60:
+        raise error.ValueError(f"{op}: an array of shape {sizes} is too big")
     return sizes
 
 

@@ -71,7 +71,7 @@ def as_array(value: Any, op: str) -> ndarray:
         return concatenate([reshaped(row, (1, *row.shape)) for row in rows], 0)
     host = read_host(value, None, op)
     keeps_dtype = host.dtype != dtypes.FLOAT64 or hasattr(value, "dtype")
-    return from_host(host if keeps_dtype else host.astype(dtypes.default_float()), op)
+    return from_host(host if keeps_dtype else read_host(host, dtypes.default_float(), op), op)
 
 
 def read_host(value: Any, dtype: DType | None, op: str) -> numpy.ndarray[Any, Any]:

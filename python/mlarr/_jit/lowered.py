@@ -59,6 +59,8 @@ class Lowered:
             arguments = self._traced.arguments(leaves)
             if any(map(arrays.is_taped, arguments)):
                 raise error.MXNetError("a lowered function cannot be recorded; call the jitted one")
+            if _runtime.writes_overlap(arguments, self._traced.written):
+                raise error.ValueError("arrays that a lowered function writes must not overlap")
             return self._traced.deliver(leaves, arguments, kernel(tuple(arguments), ()))
 
         return compiled

@@ -39,6 +39,8 @@ class Traced:
     ) -> None:
         trace = Trace()
         self.scope = trace.scope
+        self._function = function
+        self._argument_structure = structure
         self._symbols: dict[int, Axis] = {}
         self._positions: list[int] = []
         stand_ins = self._make_stand_ins(trace, leaves, dynamic, static_floats)
@@ -116,6 +118,10 @@ class Traced:
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
         arguments = self.arguments(leaves)
+        if self.written and _runtime.writes_overlap(arguments, self.written):
+            # The program keeps its inputs apart, so one would not see a write to another.
+            args, kwargs = trees.unflatten(self._argument_structure, leaves)
+            return self._function(*args, **kwargs)
         outputs = nodes.run(self.program, arguments, (), self._differentiable)
         return self.deliver(leaves, arguments, outputs)
 

@@ -301,8 +301,8 @@ func.func @variable(%x: tensor<3xf32>) {
 // -----
 
 func.func @placeholders(%ok: tensor<i1>, %n: tensor<i64>) {
-  // expected-error @+1 {{needs a value for each of the message's 2 placeholders, got 1}}
-  mlarr.check %ok, %n {kind = 1 : i32, message = "{} and {} differ"} : tensor<i1>, tensor<i64>
+  // expected-error @+1 {{needs a placeholder for each of its 2 values, got 1}}
+  mlarr.check %ok, %n, %n {kind = 1 : i32, message = "{} differs"} : tensor<i1>, tensor<i64>, tensor<i64>
   return
 }
 
