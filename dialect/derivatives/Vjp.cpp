@@ -6,6 +6,7 @@ void mlarr::registerDerivatives(mlir::DialectRegistry &registry) {
   registry.addExtension(+[](mlir::MLIRContext *context, MlarrDialect *) {
     defineElementwiseVjps(*context);
     defineFunctionVjps(*context);
+    defineRandomVjps(*context);
     defineAxisVjps(*context);
     defineLayoutVjps(*context);
   });

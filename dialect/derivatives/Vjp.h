@@ -60,6 +60,7 @@ void defVjp(mlir::MLIRContext &context, Rule, Filter = {}) {
 
 void defineElementwiseVjps(mlir::MLIRContext &context);
 void defineFunctionVjps(mlir::MLIRContext &context);
+void defineRandomVjps(mlir::MLIRContext &context);
 void defineAxisVjps(mlir::MLIRContext &context);
 void defineLayoutVjps(mlir::MLIRContext &context);
 

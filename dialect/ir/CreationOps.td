@@ -22,29 +22,6 @@ def Mlarr_IotaOp : Mlarr_RuledOp<"iota", "iota", [Mlarr_NonDifferentiable]> {
   }];
 }
 
-class Mlarr_RandomOp<string mnemonic, string ruleName>
-    : Mlarr_RuledOp<mnemonic, ruleName, [Mlarr_Composite, Mlarr_NonDifferentiable]> {
-  let arguments = (ins Mlarr_Tensor:$key, Variadic<Index>:$shape,
-                       DenseI64ArrayAttr:$static_shape, TypeAttr:$dtype);
-  let assemblyFormat = [{
-    $key custom<DynamicIndexList>($shape, $static_shape) attr-dict
-    `:` type($key) `->` type($result)
-  }];
-}
-
-def Mlarr_RandomBitsOp : Mlarr_RandomOp<"random_bits", "randomBits"> {
-  let summary = "Uniform bits, as `ui32` or `ui64`";
-  let description = [{
-    The key is two `ui64`: a seed and a stream number. An element is
-    Philox4x32-10 of its row-major position and the stream, keyed by the seed,
-    so it does not depend on threads, fusion or which region is read.
-  }];
-}
-
-def Mlarr_RandomUniformOp : Mlarr_RandomOp<"random_uniform", "randomUniform"> {
-  let summary = "Uniform floats in [0, 1), from the bits of `random_bits`";
-}
-
 def Mlarr_FromSizeOp : Mlarr_Op<"from_size", [Pure, Mlarr_NonDifferentiable]> {
   let summary = "A size as a tensor";
   let arguments = (ins Index:$size);

@@ -7,5 +7,6 @@ include "dialect/ir/CreationOps.td"
 include "dialect/ir/ElementwiseOps.td"
 include "dialect/ir/LayoutOps.td"
 include "dialect/ir/ProgramOps.td"
+include "dialect/ir/RandomOps.td"
 
 #endif

@@ -13,7 +13,13 @@ TensorType sampledType(OpCall &call) {
   if (key.dtype != DType::UInt64 || !assumeSameShape(call, key.shape, Dims{2}))
     fail(ErrorKind::Value, "the key must be two uint64, got shape ", key.shape,
          " of ", key.dtype);
-  return createdType(call);
+  TensorType result = createdType(call);
+  std::span parameters = std::span(call.operands).subspan(1);
+  if (!parameters.empty())
+    commonDType(call, parameters);
+  for (const TensorType &parameter : parameters)
+    checkBroadcastsTo(call, parameter.shape, result.shape);
+  return result;
 }
 
 } // namespace
@@ -31,7 +37,9 @@ TensorTypes rules::randomBits(OpCall &call) {
   return {result};
 }
 
-TensorTypes rules::randomUniform(OpCall &call) {
+TensorTypes rules::randomNumbers(OpCall &call) { return {sampledType(call)}; }
+
+TensorTypes rules::randomFloats(OpCall &call) {
   TensorType result = sampledType(call);
   if (!isFloat(result.dtype))
     fail(ErrorKind::Type, "dtype must be a float type, got ", result.dtype);

@@ -11,7 +11,7 @@ using Rule = TensorTypes(OpCall &);
 Rule elementwise, predicate, where, cast, bitcast;
 
 // CreationRules.cpp
-Rule iota, randomBits, randomUniform;
+Rule iota, randomBits, randomFloats, randomNumbers;
 
 // LayoutRules.cpp
 Rule broadcastTo, reshape, transpose, concatenate, slice, update, gather,

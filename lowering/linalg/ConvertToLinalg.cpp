@@ -96,6 +96,8 @@ LogicalResult convertOp(Converter &c, Operation *op) {
             ConcatenateOp, UpdateOp, SumOp, ProdOp, MaxOp, MinOp, ArgmaxOp,
             ArgminOp, MatmulOp, CumsumOp, CumprodOp, ArgsortOp>(
           [&](auto op) { return define(convert(c, op)); })
+      .Case<RandomIntegerOp, RandomLogGammaOp, RandomPoissonOp,
+            RandomBinomialOp>([&](auto op) { return define(convert(c, op)); })
       .Case<GatherOp, ScatterOp>([&](auto op) {
         return failed(checkIndices(op, op.getMode(), op.getIndices(), c))
                    ? failure()

@@ -115,7 +115,10 @@ public:
 
   void iota() { call.get<Dims>("shape") = toDims(aroundAxis(result)); }
 
-  void random() { call.get<Dims>("shape") = {elementCount(result)}; }
+  void random() {
+    std::span parameters = std::span(operands).subspan(1);
+    call.get<Dims>("shape") = toDims(collapseBroadcast(parameters, result));
+  }
 
   void concatenate() {
     int64_t axis = std::exchange(call.get<int64_t>("axis"), 1);
@@ -291,7 +294,8 @@ Method methodFor(const OpInfo &op) {
       {"matmul", &Collapser::matmul},
       {"pick", &Collapser::pick},
       {"randomBits", &Collapser::random},
-      {"randomUniform", &Collapser::random},
+      {"randomFloats", &Collapser::random},
+      {"randomNumbers", &Collapser::random},
       {"scatter", &Collapser::scatter},
       {"slice", &Collapser::window},
       {"transpose", &Collapser::transpose},

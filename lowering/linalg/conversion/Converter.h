@@ -104,6 +104,12 @@ Tensor convert(Converter &c, ArgmaxOp op);
 Tensor convert(Converter &c, ArgminOp op);
 Tensor convert(Converter &c, MatmulOp op);
 
+// Random.cpp
+Tensor convert(Converter &c, RandomIntegerOp op);
+Tensor convert(Converter &c, RandomLogGammaOp op);
+Tensor convert(Converter &c, RandomPoissonOp op);
+Tensor convert(Converter &c, RandomBinomialOp op);
+
 // Writes.cpp
 Tensor convert(Converter &c, ScatterOp op);
 Tensor updateByCopying(Converter &c, const Tensor &input, const Window &window,

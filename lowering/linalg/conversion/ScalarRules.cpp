@@ -2,6 +2,7 @@
 
 #include "dialect/ir/Dialect.h"
 #include "lowering/linalg/conversion/Scalars.h"
+#include "lowering/linalg/random/Samplers.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -155,6 +156,7 @@ ScalarRule scalarRuleOf(OperationName name) {
       rule<DigammaOp>([](X x) { return mathCall("digamma", x); }),
       rule<TrigammaOp>([](X x) { return mathCall("trigamma", x); }),
       rule<HypotOp>([](X x) { return mathCall("hypot", x); }),
+      rule<LogGammaSlopeOp>(computed<sampling::logGammaSlope>),
 
       rule<EqualOp>(computed<equal>),
       rule<NotEqualOp>(computed<notEqual>),
