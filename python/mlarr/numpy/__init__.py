@@ -4,12 +4,23 @@ from mlarr.numpy._ndarray import ndarray as ndarray
 
 # isort: split
 from mlarr.numpy import random as random
+from mlarr.numpy._bessel import *
+from mlarr.numpy._calculus import *
 from mlarr.numpy._constants import *
 from mlarr.numpy._creation import *
 from mlarr.numpy._elementwise import *
+from mlarr.numpy._finance import *
+from mlarr.numpy._floats import *
 from mlarr.numpy._gathering import *
+from mlarr.numpy._grids import *
+from mlarr.numpy._histograms import *
 from mlarr.numpy._interchange import *
 from mlarr.numpy._joining import *
+from mlarr.numpy._logic import *
+from mlarr.numpy._nan_reductions import *
+from mlarr.numpy._polynomials import *
 from mlarr.numpy._products import *
+from mlarr.numpy._quantiles import *
 from mlarr.numpy._reductions import *
 from mlarr.numpy._shapes import *
+from mlarr.numpy._statistics import *

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from mlarr import error
+from mlarr import _runtime, error
 from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import as_shape, as_size, check_order, is_array
 from mlarr._core.dtypes import DType, as_dtype
@@ -24,8 +24,10 @@ __all__ = [
     "eye",
     "full",
     "full_like",
+    "identity",
     "ones",
     "ones_like",
+    "tri",
     "zeros",
     "zeros_like",
 ]
@@ -107,7 +109,28 @@ def _filled_like(
 
 zeros, zeros_like = _constant_maker("zeros", 0, "zeros")
 ones, ones_like = _constant_maker("ones", 1, "ones")
-empty, empty_like = _constant_maker("empty", 0, "unspecified values")
+empty, _ = _constant_maker("empty", 0, "unspecified values")
+
+
+def empty_like(
+    prototype: Any,
+    dtype: Any = None,
+    device: Device | None = None,
+    order: str = "C",
+    subok: bool = False,
+    shape: Any = None,
+    *,
+    ctx: Device | None = None,
+) -> ndarray:
+    """An array of unspecified values, by default with the shape and dtype of `prototype`."""
+    if subok:
+        raise error.NotImplementedError("empty_like: subok=True is not supported")
+    model = arrays.as_array(prototype, "empty_like")
+    shape, dtype = (
+        model.shape if shape is None else shape,
+        as_dtype(dtype, "empty_like", model.dtype),
+    )
+    return _filled("empty_like", shape, 0, dtype, order, device, ctx)
 
 
 def full(
@@ -195,7 +218,33 @@ def eye(
     ctx: Device | None = None,
 ) -> ndarray:
     """An N by M matrix with ones on diagonal `k`."""
-    check_device("eye", device, ctx)
-    rows, columns = as_shape((N, N if M is None else M), "eye")
-    row = arrays.reshaped(positions(rows) + as_size(k, "eye", "k"), (rows, 1))
-    return arrays.converted(row == positions(columns), as_dtype(dtype, "eye"))
+    return _by_diagonal("eye", ops.equal, N, M, k, dtype, device, ctx)
+
+
+def identity(
+    n: int, dtype: Any = None, device: Device | None = None, *, ctx: Device | None = None
+) -> ndarray:
+    """The n by n identity matrix."""
+    return _by_diagonal("identity", ops.equal, n, n, 0, dtype, device, ctx)
+
+
+def tri(
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: Any = None,
+    device: Device | None = None,
+    *,
+    ctx: Device | None = None,
+) -> ndarray:
+    """An N by M matrix with ones on and below diagonal `k`."""
+    return _by_diagonal("tri", ops.greater_equal, N, M, k, dtype, device, ctx)
+
+
+def _by_diagonal(
+    op: str, compare: _runtime.Op, N: int, M: int | None, k: int, dtype: Any, *devices: Any
+) -> ndarray:
+    check_device(op, *devices)
+    rows, columns = as_shape((N, N if M is None else M), op)
+    row = arrays.reshaped(positions(rows) + as_size(k, op, "k"), (rows, 1))
+    return arrays.converted(compare(row, positions(columns)), as_dtype(dtype, op))

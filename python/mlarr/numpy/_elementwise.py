@@ -6,14 +6,16 @@ import math
 from typing import Any
 
 from mlarr import error
-from mlarr import numpy as np
 from mlarr._core import arrays, dtypes, ops
 from mlarr.numpy._ndarray import ndarray
-from mlarr.numpy._ufunc import binary, unary
+from mlarr.numpy._numeric import as_double, as_float, common_dtype, in_dtype, widened
+from mlarr.numpy._ufunc import binary, store_pair, unary
 
 __all__ = [
     "abs",
     "absolute",
+    "acos",
+    "acosh",
     "add",
     "arccos",
     "arccosh",
@@ -22,8 +24,17 @@ __all__ = [
     "arctan",
     "arctan2",
     "arctanh",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
     "bitwise_and",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_not",
     "bitwise_or",
+    "bitwise_right_shift",
     "bitwise_xor",
     "cbrt",
     "ceil",
@@ -31,32 +42,36 @@ __all__ = [
     "copysign",
     "cos",
     "cosh",
+    "deg2rad",
+    "degrees",
     "divide",
+    "divmod",
     "equal",
     "exp",
     "expm1",
+    "fabs",
+    "fix",
+    "float_power",
     "floor",
     "floor_divide",
+    "fmax",
+    "fmin",
     "fmod",
     "gcd",
     "greater",
     "greater_equal",
+    "heaviside",
     "hypot",
     "invert",
-    "isfinite",
-    "isinf",
-    "isnan",
+    "lcm",
     "left_shift",
     "less",
     "less_equal",
     "log",
+    "log10",
     "log1p",
     "log2",
-    "log10",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
+    "logaddexp",
     "maximum",
     "minimum",
     "mod",
@@ -65,7 +80,11 @@ __all__ = [
     "nextafter",
     "not_equal",
     "positive",
+    "pow",
     "power",
+    "rad2deg",
+    "radians",
+    "real",
     "reciprocal",
     "remainder",
     "right_shift",
@@ -80,7 +99,6 @@ __all__ = [
     "tanh",
     "true_divide",
     "trunc",
-    "where",
 ]
 
 negative = unary(ops.negative)
@@ -139,70 +157,117 @@ bitwise_xor = binary(ops.bitwise_xor)
 left_shift = binary(ops.left_shift)
 right_shift = binary(ops.right_shift)
 
-absolute, true_divide, remainder = abs, divide, mod
+absolute = fabs = abs
+bitwise_invert = bitwise_not = invert
+true_divide, remainder, pow, fix = divide, mod, power, trunc
+asin, acos, atan, atan2 = arcsin, arccos, arctan, arctan2
+asinh, acosh, atanh = arcsinh, arccosh, arctanh
+
+
+def bitwise_left_shift(x1: Any, x2: Any, out: ndarray | None = None) -> ndarray:
+    """The array API's `left_shift`, which has no further keywords."""
+    return left_shift(x1, x2, out)
+
+
+def bitwise_right_shift(x1: Any, x2: Any, out: ndarray | None = None) -> ndarray:
+    """The array API's `right_shift`, which has no further keywords."""
+    return right_shift(x1, x2, out)
 
 
 @unary
 def positive(x: Any) -> ndarray:
+    """A copy of `x`."""
     return arrays.as_array(x, "positive").copy()
+
+
+def real(val: Any) -> ndarray:
+    """`val` itself, since no dtype is complex."""
+    return arrays.as_array(val, "real")
 
 
 @unary
 def square(x: Any) -> ndarray:
+    """`x * x`."""
     return ops.multiply(x, x)
 
 
 @unary
 def reciprocal(x: Any) -> ndarray:
-    return ops.divide(1, x)
+    """`1 / x`. Integers stay integers, so only 1 and -1 give something other than 0."""
+    x = arrays.as_array(x, "reciprocal")
+    if dtypes.is_float(x.dtype):
+        return ops.divide(1, x)
+    return ops.multiply(x, ops.equal(ops.abs(x), 1))
+
+
+def _scaled(x: Any, factor: float, op: str) -> ndarray:
+    x = as_float(x, op)
+    return arrays.converted(widened(x) * factor, x.dtype)
 
 
 @unary
-def isnan(x: Any) -> ndarray:
-    return ops.not_equal(x, x)
+def degrees(x: Any) -> ndarray:
+    """An angle in radians, as degrees."""
+    return _scaled(x, 180 / math.pi, "degrees")
 
 
 @unary
-def isinf(x: Any) -> ndarray:
-    return ops.equal(ops.abs(x), math.inf)
+def radians(x: Any) -> ndarray:
+    """An angle in degrees, as radians."""
+    return _scaled(x, math.pi / 180, "radians")
 
 
-@unary
-def isfinite(x: Any) -> ndarray:
-    return ops.less(ops.abs(x), math.inf)
-
-
-def _truth(x: Any, op: str) -> ndarray:
-    return arrays.converted(arrays.as_array(x, op), dtypes.BOOL)
-
-
-@unary
-def logical_not(x: Any) -> ndarray:
-    return ops.invert(_truth(x, "logical_not"))
+rad2deg, deg2rad = degrees, radians
 
 
 @binary
-def logical_and(x1: Any, x2: Any) -> ndarray:
-    return ops.bitwise_and(_truth(x1, "logical_and"), _truth(x2, "logical_and"))
+def fmax(x1: Any, x2: Any) -> ndarray:
+    """The larger element. NaN is the result only if both are NaN."""
+    return ops.where(ops.greater_equal(x1, x2) | ops.not_equal(x2, x2), x1, x2)
 
 
 @binary
-def logical_or(x1: Any, x2: Any) -> ndarray:
-    return ops.bitwise_or(_truth(x1, "logical_or"), _truth(x2, "logical_or"))
+def fmin(x1: Any, x2: Any) -> ndarray:
+    """The smaller element. NaN is the result only if both are NaN."""
+    return ops.where(ops.less_equal(x1, x2) | ops.not_equal(x2, x2), x1, x2)
 
 
 @binary
-def logical_xor(x1: Any, x2: Any) -> ndarray:
-    return ops.bitwise_xor(_truth(x1, "logical_xor"), _truth(x2, "logical_xor"))
+def lcm(x1: Any, x2: Any) -> ndarray:
+    """The least common multiple of integers."""
+    if dtypes.is_float(dtype := common_dtype(x1, x2, op="lcm", like=ops.gcd)):
+        raise error.TypeError(f"lcm: needs integers, got {dtype}")
+    return ops.abs(ops.multiply(ops.floor_divide(x1, ops.gcd(x1, x2)), x2))
 
 
-def where(condition: Any, x: Any = None, y: Any = None) -> Any:
-    """`x` where the condition is nonzero, else `y`. Without them, `nonzero(condition)`."""
-    if x is None and y is None:
-        return np.nonzero(condition)
-    if x is None or y is None:
-        raise error.ValueError("where: give both x and y, or neither")
-    return ops.where(condition, x, y)
+def divmod(x1: Any, x2: Any, out: Any = None) -> tuple[ndarray, ndarray]:
+    """`x1 // x2` and `x1 % x2`."""
+    return store_pair((ops.floor_divide(x1, x2), ops.mod(x1, x2)), out, "divmod")
+
+
+@binary
+def float_power(x1: Any, x2: Any) -> ndarray:
+    """`x1 ** x2` in float64."""
+    return ops.power(as_double(x1, "float_power"), as_double(x2, "float_power"))
+
+
+@binary
+def heaviside(x1: Any, x2: Any) -> ndarray:
+    """0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
+    dtype = common_dtype(x1, x2, op="heaviside")
+    x1, x2 = (in_dtype(x, dtype, "heaviside") for x in (x1, x2))
+    return ops.where(x1 == 0, x2, ops.maximum(ops.sign(x1), 0))
+
+
+@binary
+def logaddexp(x1: Any, x2: Any) -> ndarray:
+    """`log(exp(x1) + exp(x2))`, without overflow."""
+    dtype = common_dtype(x1, x2, op="logaddexp")
+    x1, x2 = (widened(in_dtype(x, dtype, "logaddexp")) for x in (x1, x2))
+    # In this order a tie makes one operand the larger and the other the smaller.
+    larger, smaller = ops.maximum(x1, x2), ops.minimum(x2, x1)
+    gap = ops.where(ops.abs(larger) < math.inf, smaller - larger, -math.inf)
+    return arrays.converted(larger + ops.log1p(ops.exp(gap)), dtype)
 
 
 def clip(a: Any, a_min: Any = None, a_max: Any = None, out: ndarray | None = None) -> ndarray:

@@ -5,26 +5,32 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from mlarr import _runtime
+from mlarr import _runtime, error
 from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import Axes, as_axes, as_axis
 from mlarr._core.dtypes import as_dtype
 from mlarr._graph.size import size_max
 from mlarr.numpy._ndarray import ndarray
+from mlarr.numpy._numeric import in_dtype
 
 __all__ = [
     "all",
+    "alltrue",
     "amax",
     "amin",
     "any",
     "argmax",
     "argmin",
+    "count_nonzero",
     "cumprod",
     "cumsum",
     "max",
     "mean",
     "min",
     "prod",
+    "product",
+    "ptp",
+    "sometrue",
     "std",
     "sum",
     "var",
@@ -32,14 +38,49 @@ __all__ = [
 
 
 def reduce(op: _runtime.Op, a: ndarray, axis: Axes, keepdims: bool, name: str) -> ndarray:
-    return op(a, axes=sorted(as_axes(axis, a.ndim, name)), keepdims=keepdims)
+    if a.ndim == 0 and axis in (0, -1):
+        axis = None
+    return op(a, axes=sorted(as_axes(axis, a.ndim, name)), keepdims=bool(keepdims))
 
 
-def _countable(a: Any, dtype: Any, name: str) -> ndarray:
-    """`a` in the dtype that it is summed in. Only bools widen."""
+def reduced_count(a: ndarray, axis: Axes, name: str) -> Any:
+    """How many elements go into each result."""
+    return math.prod(a.shape[each] for each in as_axes(axis, a.ndim, name)) if a.ndim else 1
+
+
+def _countable(a: Any, dtype: Any, name: str) -> tuple[ndarray, dtypes.DType]:
+    """`a` in the dtype that it is summed in, and the result's dtype. Only bools widen."""
     a = arrays.as_array(a, name)
-    default = dtypes.INT64 if a.dtype == dtypes.BOOL else a.dtype
-    return arrays.converted(a, as_dtype(dtype, name, default))
+    result = as_dtype(dtype, name, dtypes.INT64 if a.dtype == dtypes.BOOL else a.dtype)
+    if result == a.dtype or not dtypes.is_float(result):
+        return arrays.converted(a, result), result
+    # A narrower float rounds the result, and not each term.
+    return arrays.converted(a, dtypes.promote(a.dtype, result, dtypes.FLOAT32)), result
+
+
+def total(
+    name: str,
+    op: _runtime.Op,
+    a: Any,
+    axis: Axes,
+    dtype: Any,
+    out: ndarray | None,
+    keepdims: bool,
+    initial: Any = None,
+    where: Any = None,
+) -> ndarray:
+    """`ops.sum` or `ops.prod`, with NumPy's options."""
+    a, dtype = _countable(a, dtype, name)
+    combine, identity = (ops.add, False) if op is ops.sum else (ops.multiply, True)
+    if where is not None:
+        masked = ops.where(where, a, identity)
+        if masked.shape != a.shape:
+            raise error.ValueError(f"{name}: where must broadcast to {a.shape}, not {masked.shape}")
+        a = masked
+    result = reduce(op, a, axis, keepdims, name)
+    if initial is not None:
+        result = combine(result, in_dtype(initial, result.dtype, name))
+    return arrays.store(arrays.converted(result, dtype), out, name)
 
 
 def sum(
@@ -52,11 +93,7 @@ def sum(
     where: Any = None,
 ) -> ndarray:
     """The sum. Floats accumulate in a wider type, so long sums stay accurate."""
-    a = _countable(a, dtype, "sum")
-    result = reduce(ops.sum, a if where is None else ops.where(where, a, 0), axis, keepdims, "sum")
-    if initial is not None:
-        result = result + arrays.filled((), initial, result.dtype)
-    return arrays.store(result, out, "sum")
+    return total("sum", ops.sum, a, axis, dtype, out, keepdims, initial, where)
 
 
 def prod(
@@ -66,11 +103,10 @@ def prod(
     out: ndarray | None = None,
     keepdims: bool = False,
     initial: Any = None,
+    where: Any = None,
 ) -> ndarray:
-    result = reduce(ops.prod, _countable(a, dtype, "prod"), axis, keepdims, "prod")
-    if initial is not None:
-        result = result * arrays.filled((), initial, result.dtype)
-    return arrays.store(result, out, "prod")
+    """The product. Its gradient is exact where factors are zero."""
+    return total("prod", ops.prod, a, axis, dtype, out, keepdims, initial, where)
 
 
 def max(a: Any, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False) -> ndarray:
@@ -85,42 +121,71 @@ def min(a: Any, axis: Axes = None, out: ndarray | None = None, keepdims: bool = 
     return arrays.store(result, out, "min")
 
 
-amax, amin = max, min
+def ptp(a: Any, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False) -> ndarray:
+    """The maximum minus the minimum."""
+    a = arrays.as_array(a, "ptp")
+    high, low = (reduce(op, a, axis, keepdims, "ptp") for op in (ops.max, ops.min))
+    return arrays.store(high - low, out, "ptp")
 
 
 def any(a: Any, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False) -> ndarray:
-    result = reduce(ops.sum, _countable(a, bool, "any"), axis, keepdims, "any")
-    return arrays.store(result, out, "any")
+    """Whether some element is nonzero."""
+    return total("any", ops.sum, a, axis, bool, out, keepdims)
 
 
 def all(a: Any, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False) -> ndarray:
-    result = reduce(ops.prod, _countable(a, bool, "all"), axis, keepdims, "all")
-    return arrays.store(result, out, "all")
+    """Whether every element is nonzero."""
+    return total("all", ops.prod, a, axis, bool, out, keepdims)
 
 
-def _averaged(a: Any, dtype: Any, name: str) -> tuple[ndarray, dtypes.DType]:
+amax, amin, product, sometrue, alltrue = max, min, prod, any, all
+
+
+def count_nonzero(a: Any, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
+    """How many elements are nonzero."""
+    is_set = in_dtype(a, dtypes.BOOL, "count_nonzero")
+    return total("count_nonzero", ops.sum, is_set, axis, None, None, keepdims)
+
+
+def averaged(a: Any, dtype: Any, name: str) -> tuple[ndarray, dtypes.DType]:
     """`a` in the float type that its moments are computed in, and their dtype."""
     a = arrays.as_array(a, name)
     result = as_dtype(dtype, name, dtypes.float_for(a.dtype))
     if not (dtypes.is_float(result) and dtypes.is_float(a.dtype)):
         return arrays.converted(a, dtypes.FLOAT64), result
-    return arrays.converted(a, dtypes.promote(a.dtype, result)), result
+    return arrays.converted(a, dtypes.promote(a.dtype, result, dtypes.FLOAT32)), result
 
 
 def mean(
     a: Any, axis: Axes = None, dtype: Any = None, out: ndarray | None = None, keepdims: bool = False
 ) -> ndarray:
-    a, dtype = _averaged(a, dtype, "mean")
-    result = reduce(ops.mean, a, axis, keepdims, "mean")
+    """The arithmetic mean. With an integer `dtype`, the sum is taken in that dtype."""
+    a = arrays.as_array(a, "mean")
+    dtype = as_dtype(dtype, "mean", dtypes.float_for(a.dtype))
+    if dtypes.is_float(dtype):
+        # The op accumulates widely by itself.
+        terms = a if a.dtype == dtype else averaged(a, dtype, "mean")[0]
+        result = reduce(ops.mean, terms, axis, keepdims, "mean")
+    else:
+        whole = total("mean", ops.sum, a, axis, dtype, None, keepdims)
+        result = arrays.converted(whole, dtypes.FLOAT64) / reduced_count(a, axis, "mean")
     return arrays.store(arrays.converted(result, dtype), out, "mean")
 
 
-def _variance(a: ndarray, axis: Axes, ddof: float, keepdims: bool, name: str) -> ndarray:
-    a = arrays.converted(a, dtypes.promote(a.dtype, dtypes.FLOAT32))
-    count = math.prod(a.shape[each] for each in as_axes(axis, a.ndim, name))
+def _variance(
+    name: str, a: Any, axis: Axes, dtype: Any, ddof: Any, correction: Any, keepdims: bool
+) -> tuple[ndarray, dtypes.DType]:
+    if correction is not None:
+        if ddof != 0:
+            raise error.ValueError(f"{name}: give ddof or correction, got {ddof} and {correction}")
+        ddof = correction
+    a, dtype = averaged(a, dtype, name)
+    count = reduced_count(a, axis, name)
     deviation = a - reduce(ops.mean, a, axis, True, name)
-    freedom = size_max(count - ddof, 0) if type(ddof) is int else ops.maximum(count - ddof, 0)
-    return reduce(ops.sum, deviation * deviation, axis, keepdims, name) / freedom
+    squares = reduce(ops.sum, deviation * deviation, axis, keepdims, name)
+    if type(ddof) is int:
+        return squares / size_max(count - ddof, 0), dtype
+    return squares / ops.maximum(in_dtype(count - ddof, a.dtype, name), 0), dtype
 
 
 def var(
@@ -130,9 +195,11 @@ def var(
     out: ndarray | None = None,
     ddof: float = 0,
     keepdims: bool = False,
+    *,
+    correction: float | None = None,
 ) -> ndarray:
-    a, dtype = _averaged(a, dtype, "var")
-    result = _variance(a, axis, ddof, keepdims, "var")
+    """The sum of squared deviations over `count - ddof`. `correction` is a name for `ddof`."""
+    result, dtype = _variance("var", a, axis, dtype, ddof, correction, keepdims)
     return arrays.store(arrays.converted(result, dtype), out, "var")
 
 
@@ -143,10 +210,12 @@ def std(
     out: ndarray | None = None,
     ddof: float = 0,
     keepdims: bool = False,
+    *,
+    correction: float | None = None,
 ) -> ndarray:
-    a, dtype = _averaged(a, dtype, "std")
-    result = ops.sqrt(_variance(a, axis, ddof, keepdims, "std"))
-    return arrays.store(arrays.converted(result, dtype), out, "std")
+    """The square root of `var`."""
+    result, dtype = _variance("std", a, axis, dtype, ddof, correction, keepdims)
+    return arrays.store(arrays.converted(ops.sqrt(result), dtype), out, "std")
 
 
 def along_axis(a: ndarray, axis: int | None, name: str) -> tuple[ndarray, int]:
@@ -181,19 +250,22 @@ def argmin(
 
 
 def _running(op: _runtime.Op, a: Any, axis: int | None, dtype: Any, out: ndarray | None) -> ndarray:
-    a, along = along_axis(_countable(a, dtype, op.name), axis, op.name)
+    a, dtype = _countable(a, dtype, op.name)
+    a, along = along_axis(a, axis, op.name)
     wide = arrays.converted(a, dtypes.INT64) if a.dtype == dtypes.BOOL else a
-    result = arrays.converted(op(wide, axis=along, reverse=False), a.dtype)
+    result = arrays.converted(op(wide, axis=along, reverse=False), dtype)
     return arrays.store(result, out, op.name)
 
 
 def cumsum(
     a: Any, axis: int | None = None, dtype: Any = None, out: ndarray | None = None
 ) -> ndarray:
+    """Running sums along an axis. Floats accumulate in float64."""
     return _running(ops.cumsum, a, axis, dtype, out)
 
 
 def cumprod(
     a: Any, axis: int | None = None, dtype: Any = None, out: ndarray | None = None
 ) -> ndarray:
+    """Running products along an axis."""
     return _running(ops.cumprod, a, axis, dtype, out)

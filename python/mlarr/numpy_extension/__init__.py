@@ -6,3 +6,4 @@ from mlarr.numpy_extension._activations import *
 from mlarr.numpy_extension._layers import *
 from mlarr.numpy_extension._modes import *
 from mlarr.numpy_extension._poisson import *
+from mlarr.numpy_extension._special import *
