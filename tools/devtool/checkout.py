@@ -83,7 +83,7 @@ class Checkout:
         self._compile_bytecode()
 
     def _compile_bytecode(self) -> None:
-        """As pip does for a wheel. Where Python may not write it, imports are three times slower."""
+        """As pip does for a wheel: Python may be told not to write it, and then imports slowly."""
         sources = fingerprint((ROOT / "python").rglob("*.py"))
         if not self._bytecode_stamp.holds(sources):
             # A file with a syntax error is left for its import to report.
