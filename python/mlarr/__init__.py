@@ -1,6 +1,8 @@
 """MXNet's programming model on an MLIR compiler."""
 
+import importlib
 import sys
+from types import ModuleType
 
 from mlarr import (
     aot,
@@ -42,6 +44,14 @@ context = device
 # So that `from mlarr.np import sum` works as well as `from mlarr import np`.
 for _alias, _module in dict(np=np, npx=npx, nd=nd, init=init, context=context).items():
     sys.modules[f"{__name__}.{_alias}"] = _module
+
+
+def __getattr__(name: str) -> ModuleType:
+    # On demand, since only tests need it and it loads `numpy.random`.
+    if name == "test_utils":
+        return importlib.import_module("mlarr.test_utils")
+    raise AttributeError(f"module 'mlarr' has no attribute {name!r}")
+
 
 __all__ = [
     "Context",

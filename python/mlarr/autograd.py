@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlarr import _runtime, error
 from mlarr._autodiff import backward as tape
+from mlarr._autodiff.custom import Function
 from mlarr._autodiff.nodes import Variable
 from mlarr._core import arrays, modes
 from mlarr._core.arguments import check_choice, is_array
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from mlarr.numpy import ndarray
 
 __all__ = [
+    "Function",
     "backward",
     "grad",
     "is_recording",
@@ -67,14 +69,25 @@ def predict_mode() -> modes.Scope:
 
 
 def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return [*map(arrays.unwrapped, value if isinstance(value, list | tuple) else [value])]
+
+
+def _as_arrays(value: Any, op: str, name: str) -> list[ndarray]:
+    items = _as_list(value)
+    if not items or not all(map(is_array, items)):
+        raise error.TypeError(f"{op}: {name} must be one or more mlarr arrays, got {value!r}")
+    return items
 
 
 def mark_variables(
     variables: Any, gradients: Any, grad_reqs: str | Sequence[str] = "write"
 ) -> None:
-    """Have `backward` write, or add, each variable's gradient to the matching array."""
-    marked, buffers = _as_list(variables), _as_list(gradients)
+    """Have `backward` write, or add, each variable's gradient to the matching array.
+
+    An array that was itself recorded stays connected: its gradient is kept, and also passed on.
+    """
+    marked = _as_arrays(variables, "mark_variables", "variables")
+    buffers = _as_arrays(gradients, "mark_variables", "gradients")
     requests = [grad_reqs] * len(marked) if isinstance(grad_reqs, str) else list(grad_reqs)
     if not len(marked) == len(buffers) == len(requests):
         raise error.ValueError(
@@ -90,13 +103,15 @@ def mark_variables(
             )
     for variable, buffer, request in zip(marked, buffers, requests, strict=True):
         variable._variable = Variable(buffer, request)
-        variable._source = (variable._variable, 0)
+        node, number = variable._source or (None, 0)
+        if node is None or node.released or isinstance(node, Variable):
+            variable._source = (variable._variable, 0)
+        else:
+            node.observe(number, variable, variable._variable)
 
 
 def _heads_and_gradients(heads: Any, head_grads: Any, op: str) -> tuple[list[ndarray], list[Any]]:
-    outputs = _as_list(heads)
-    if not outputs or not all(map(is_array, outputs)):
-        raise error.TypeError(f"{op}: heads must be one or more arrays, got {heads!r}")
+    outputs = _as_arrays(heads, op, "heads")
     given = [None] * len(outputs) if head_grads is None else _as_list(head_grads)
     if len(given) != len(outputs):
         raise error.ValueError(f"{op}: got {len(outputs)} heads and {len(given)} head gradients")
@@ -113,7 +128,7 @@ def backward(
     """
     outputs, given = _heads_and_gradients(heads, head_grads, "backward")
     with modes.Scope(None, bool(train_mode)):
-        tape.backward(outputs, given, retain_graph=retain_graph, create_graph=False)
+        tape.backward(outputs, given, retain_graph=retain_graph)
 
 
 def grad(
@@ -126,13 +141,14 @@ def grad(
 ) -> Any:
     """Return the gradients of `heads` for `variables`, and leave their `grad` alone.
 
-    With `create_graph` the computation is recorded, so that it has gradients of its own.
+    A variable is an array that had `attach_grad`, or a result that was recorded. With
+    `create_graph` the computation is recorded, so that it has gradients of its own.
     """
     outputs, given = _heads_and_gradients(heads, head_grads, "grad")
-    inputs = _as_list(variables)
-    if not all(hasattr(each, "_variable") for each in inputs):
-        raise error.ValueError("grad: call attach_grad() on each variable before recording")
+    inputs = _as_arrays(variables, "grad", "variables")
     trace = modes.current.trace
+    if any(each._source is None for each in inputs):
+        raise error.ValueError("grad: call attach_grad() on each variable before recording")
     with modes.Scope(create_graph, bool(train_mode)):
         cotangents = [
             tape.cotangent_for(*pair, "grad") for pair in zip(outputs, given, strict=True)
@@ -143,10 +159,12 @@ def grad(
             results = trace.gradients(outputs, cotangents, watches)
             results = results if create_graph else [*map(arrays.detached, results)]
         else:
-            for head in outputs:
-                tape.source_of(head, "grad")
+            tape.check_recorded(outputs, "grad")
             retain = create_graph if retain_graph is None else retain_graph
             results = tape.gradients(
                 outputs, cotangents, inputs, "grad", retain_graph=retain, create_graph=create_graph
             )
-    return results if isinstance(variables, list | tuple) else results[0]
+    is_sequence = isinstance(variables, list | tuple)
+    pairs = zip(results, variables if is_sequence else [variables], strict=True)
+    matched = [result if is_array(given) else result.as_nd_ndarray() for result, given in pairs]
+    return matched if is_sequence else matched[0]

@@ -34,9 +34,11 @@ class Device:
     def __init__(self, device_type: str | Device, device_id: int = 0) -> None:
         if isinstance(device_type, Device):
             device_id, device_type = device_type.device_id, device_type.device_type
-        check_choice(device_type, ("cpu", "gpu"), "Device", "device_type")
+        check_choice(device_type, ("cpu", "cpu_pinned", "gpu"), "Device", "device_type")
         self.device_type: str = device_type
         self.device_id: int = as_int(device_id, "Device", "device_id")
+        if self.device_id < 0:
+            raise error.ValueError(f"Device: device_id must not be negative, got {device_id}")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Device) and repr(self) == repr(other)
@@ -63,7 +65,7 @@ def cpu(device_id: int = 0) -> Device:
 
 def cpu_pinned(device_id: int = 0) -> Device:
     """The host. With no GPU to copy to, pinned memory is ordinary memory."""
-    return cpu(device_id)
+    return Device("cpu_pinned", device_id)
 
 
 def gpu(device_id: int = 0) -> Device:
@@ -86,7 +88,7 @@ def check_device(op: str, *devices: Any) -> None:
             continue
         if not isinstance(device, Device):
             raise error.TypeError(f"{op}: expected a device such as mlarr.cpu(), got {device!r}")
-        if device.device_type != "cpu":
+        if device.device_type == "gpu":
             raise error.NotImplementedError(f"{op}: {device} is not available; use cpu()")
 
 

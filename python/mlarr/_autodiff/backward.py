@@ -26,13 +26,29 @@ def cotangent_for(head: ndarray, given: Any, op: str) -> ndarray:
     return arrays.converted(cotangent, head.dtype)
 
 
-def source_of(head: ndarray, op: str) -> Source:
-    if head._source is None:
+def check_recorded(heads: Sequence[ndarray], op: str) -> None:
+    """Heads that were not recorded are constants, but they must not all be."""
+    if all(head._source is None for head in heads):
         raise error.MXNetError(
-            f"{op}: this array of shape {head.shape} was not recorded; call attach_grad() on the"
-            " inputs, and compute it inside `with autograd.record():`"
+            f"{op}: this array of shape {heads[0].shape} was not recorded; call attach_grad() on"
+            " the inputs, and compute it inside `with autograd.record():`"
         )
-    return head._source
+
+
+def seeds_for(
+    heads: Sequence[ndarray], cotangents: Sequence[ndarray]
+) -> list[tuple[Source, ndarray]]:
+    return [(h._source, c) for h, c in zip(heads, cotangents, strict=True) if h._source]
+
+
+def variables_in(nodes: Iterable[Node]) -> dict[Source, Variable]:
+    variables: dict[Source, Variable] = {}
+    for node in nodes:
+        if isinstance(node, Variable):
+            variables[node, 0] = node
+        elif node.observers is not None:
+            variables.update({(node, n): each for n, (each, _) in node.observers.items()})
+    return variables
 
 
 def reachable(heads: Iterable[Source], op: str, stops: Collection[Node] = ()) -> list[Node]:
@@ -57,13 +73,14 @@ def reachable(heads: Iterable[Source], op: str, stops: Collection[Node] = ()) ->
 def propagate(
     nodes: list[Node],
     seeds: Iterable[tuple[Source, ndarray]],
-    targets: Collection[Node],
+    targets: Collection[Source],
     *,
     retain_graph: bool,
     create_graph: bool,
-) -> dict[Node, ndarray]:
+) -> dict[Source, ndarray]:
     """The gradient of each target that one reaches. `nodes` is used up."""
-    live = set(targets)
+    holders = {node for node, _ in targets}
+    live = set(holders)
     for node in nodes:
         if node.passes_gradient and any(s is not None and s[0] in live for s in node.sources):
             live.add(node)
@@ -77,15 +94,15 @@ def propagate(
             gradient = ops.add(earlier, with_shape(gradient, earlier.shape))
         slots[source[1]] = gradient
 
-    found: dict[Node, ndarray] = {}
+    found: dict[Source, ndarray] = {}
     with modes.Scope(recording=create_graph):
         for source, cotangent in seeds:
             accumulate(source, cotangent)
         while nodes:
             node = nodes.pop()
             arrived = cotangents.pop(node, None)
-            if arrived and node in targets:
-                found[node] = arrived[0]
+            if arrived and node in holders:
+                found.update({(node, n): g for n, g in arrived.items() if (node, n) in targets})
             wanted = tuple([s is not None and s[0] in live for s in node.sources])
             if arrived and any(wanted):
                 steps = zip(node.sources, wanted, node.backward(arrived, wanted), strict=True)
@@ -109,39 +126,34 @@ def deliver(variable: Variable, gradient: ndarray | None) -> None:
             buffer, arrays.filled(buffer.shape, 0, buffer.dtype) if gradient is None else gradient
         )
     elif gradient is not None:
-        arrays.overwrite(buffer, ops.add(buffer, gradient, in_place=True))
+        with variable.lock:
+            arrays.overwrite(buffer, ops.add(buffer, gradient, in_place=True))
     variable.is_fresh = True
 
 
-def backward(
-    heads: Sequence[ndarray], head_grads: Sequence[Any], *, retain_graph: bool, create_graph: bool
-) -> None:
+def backward(heads: Sequence[ndarray], head_grads: Sequence[Any], *, retain_graph: bool) -> None:
     """Deliver the gradients of `heads` to every variable that they were computed from."""
     trace = modes.current.trace
-    with modes.Scope(recording=create_graph):
+    with modes.Scope(recording=False):
         pairs = zip(heads, head_grads, strict=True)
         cotangents = [cotangent_for(head, given, "backward") for head, given in pairs]
         if trace is not None:
             watched = {v: value for v, value in trace.watched.items() if isinstance(v, Variable)}
             if not watched:
-                source_of(heads[0], "backward")
+                check_recorded(heads, "backward")
             gradients = trace.gradients(heads, cotangents, list(watched.values()))
             for variable, gradient in zip(watched, gradients, strict=True):
                 deliver(variable, gradient)
             return
 
-        sources = [source_of(head, "backward") for head in heads]
-        nodes = reachable(sources, "backward")
-        variables = [node for node in nodes if isinstance(node, Variable)]
-        found = propagate(
-            nodes,
-            zip(sources, cotangents, strict=True),
-            {variable for variable in variables if variable.request != "null"},
-            retain_graph=retain_graph,
-            create_graph=create_graph,
-        )
-        for variable in variables:
-            deliver(variable, found.pop(variable, None))
+        check_recorded(heads, "backward")
+        seeds = seeds_for(heads, cotangents)
+        nodes = reachable([source for source, _ in seeds], "backward")
+        variables = variables_in(nodes)
+        targets = {source for source, each in variables.items() if each.request != "null"}
+        found = propagate(nodes, seeds, targets, retain_graph=retain_graph, create_graph=False)
+        for source, variable in variables.items():
+            deliver(variable, found.pop(source, None))
 
 
 def gradients(
@@ -153,10 +165,10 @@ def gradients(
     retain_graph: bool,
     create_graph: bool,
 ) -> list[ndarray]:
-    """The gradients for arrays whose source is a `Variable` or an `Identity`, as new arrays."""
-    targets = [variable._source[0] for variable in variables]
-    seeds = [(h._source, c) for h, c in zip(heads, cotangents, strict=True) if h._source]
-    nodes = reachable([source for source, _ in seeds], op, targets)
+    """The gradients for arrays that are on the tape, as new arrays."""
+    targets = [variable._source for variable in variables]
+    seeds = seeds_for(heads, cotangents)
+    nodes = reachable([source for source, _ in seeds], op, [node for node, _ in targets])
     found = propagate(
         nodes, seeds, set(targets), retain_graph=retain_graph, create_graph=create_graph
     )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import threading
+import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -23,7 +25,7 @@ _serials = itertools.count()
 class Node:
     """A recorded step. This base passes no gradient on, as a comparison does."""
 
-    __slots__ = ("released", "serial", "sources")
+    __slots__ = ("observers", "released", "serial", "sources")
     passes_gradient = False
     released: bool
 
@@ -32,6 +34,8 @@ class Node:
         self.sources = [None if s is None or s[0].released else s for s in sources]
         self.serial = next(_serials)
         self.released = False
+        # Outputs that got `attach_grad` after they were recorded, by their number.
+        self.observers: dict[int, tuple[Variable, weakref.ref[ndarray]]] | None = None
 
     def backward(self, cotangents: dict[int, ndarray], wanted: Mask) -> Gradients:
         """A gradient for each source that is `wanted`, in any shape with the right size."""
@@ -40,6 +44,22 @@ class Node:
     def release(self) -> None:
         self.sources = []
         self.released = True
+        if self.observers is None:
+            return
+        # With no graph behind them any more, these are variables like any other.
+        for variable, reference in self.observers.values():
+            array = reference()
+            if array is not None and array._source is not None and array._source[0] is self:
+                array._source = (variable, 0)
+        self.observers = None
+
+    def observe(self, number: int, array: ndarray, variable: Variable) -> None:
+        """Have `variable` receive the gradient of `array`, which is output `number`."""
+        self.observers = {**(self.observers or {}), number: (variable, weakref.ref(array))}
+
+    def copy_of(self, number: int) -> Source:
+        """The source for a copy of an output, in any shape."""
+        return (Copy([(self, number)]), 0)
 
     def adopt(self, results: Sequence[ndarray]) -> None:
         if any(self.sources):
@@ -50,7 +70,7 @@ class Node:
 class Variable(Node):
     """An array whose gradient is asked for. `grad` receives it as `request` says."""
 
-    __slots__ = ("grad", "is_fresh", "request")
+    __slots__ = ("grad", "is_fresh", "lock", "request")
 
     def __init__(self, grad: ndarray | None, request: str) -> None:
         super().__init__()
@@ -58,19 +78,27 @@ class Variable(Node):
         self.request = request
         # Whether backward has written `grad` since an optimizer last read it.
         self.is_fresh = False
+        # Kernels run without the GIL, and several threads may add to `grad`.
+        self.lock = threading.Lock()
 
     def release(self) -> None:
         """A variable outlives the graphs that use it."""
 
 
-class Identity(Node):
-    """Marks a point at which a gradient can be read."""
+class Copy(Node):
+    """A copy or a reshape. The tape holds gradients by element, so it needs no kernel."""
 
     __slots__ = ()
     passes_gradient = True
 
     def backward(self, cotangents: dict[int, ndarray], wanted: Mask) -> Gradients:
         return [cotangents[0]]
+
+
+class Identity(Copy):
+    """Marks a point at which `mlarr.grad` reads a gradient."""
+
+    __slots__ = ()
 
     def release(self) -> None:
         """It holds no memory."""

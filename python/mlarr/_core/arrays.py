@@ -49,6 +49,11 @@ def computed(array: ndarray) -> ndarray:
     return array
 
 
+def unwrapped(value: Any) -> Any:
+    """The `np` array behind an `nd` array; any other value as it is."""
+    return value.as_np_ndarray() if hasattr(type(value), "as_np_ndarray") else value
+
+
 def as_operand(value: Any, op: str) -> Any:
     """`value` as something that ops take: an array, a Python number or a traced size."""
     if type(value) in NUMBERS or isinstance(value, _runtime.Array | Size):
@@ -69,6 +74,8 @@ def as_array(value: Any, op: str) -> ndarray:
     if isinstance(value, list | tuple) and holds_arrays(value):
         rows = [as_array(item, op) for item in value]
         return concatenate([reshaped(row, (1, *row.shape)) for row in rows], 0)
+    if unwrapped(value) is not value:
+        return unwrapped(value)
     host = read_host(value, None, op)
     keeps_dtype = host.dtype != dtypes.FLOAT64 or hasattr(value, "dtype")
     return from_host(host if keeps_dtype else read_host(host, dtypes.default_float(), op), op)
@@ -131,9 +138,8 @@ def reshaped(array: ndarray, shape: Shape) -> ndarray:
         return ops.reshape(array, shape=shape)
     _runtime.infer(ops.reshape, [(array.dtype, array.shape)], {"shape": shape})
     result = _runtime.snapshot(array, shape)
-    if _runtime.is_recording():
-        # The tape holds gradients by element, not by shape.
-        result._source = array._source
+    if is_taped(array):
+        result._source = array._source[0].copy_of(array._source[1])
     return result
 
 

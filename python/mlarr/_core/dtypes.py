@@ -14,6 +14,8 @@ UINT64 = numpy.dtype("uint64")
 FLOAT32 = numpy.dtype("float32")
 FLOAT64 = numpy.dtype("float64")
 
+NAMES = _runtime.DTYPE_NAMES
+
 default_float = _runtime.default_float
 
 

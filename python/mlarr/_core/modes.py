@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from mlarr import _runtime
@@ -33,13 +34,23 @@ def tracing(trace: Trace | None) -> Iterator[None]:
         _runtime.set_tracing(outer is not None)
 
 
-class Scope(contextlib.ContextDecorator):
+class Scope:
     """Sets recording and training for a block. None leaves a mode as it is."""
 
     def __init__(self, recording: bool | None, training: bool | None = None) -> None:
         self._recording = recording
         self._training = training
         self._outer: list[tuple[bool, bool]] = []
+
+    def __call__[**P, R](self, function: Callable[P, R]) -> Callable[P, R]:
+        """Decorate a function. Each call has a scope of its own, so threads may share it."""
+
+        @functools.wraps(function)
+        def scoped(*args: P.args, **kwargs: P.kwargs) -> R:
+            with Scope(self._recording, self._training):
+                return function(*args, **kwargs)
+
+        return scoped
 
     def __enter__(self) -> None:
         self._outer.append((_runtime.is_recording(), current.training))

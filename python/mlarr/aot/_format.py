@@ -1,16 +1,16 @@
 """Writes `.mlarr` files, as docs/artifact-format.md specifies them."""
 
-import contextlib
 import json
 import math
 import operator
 import os
-import stat
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+from mlarr._core.files import replacing
 
 FORMAT_VERSION = 1
 
@@ -74,7 +74,8 @@ def write_artifact(
     fields = _HEADER_FIELDS.pack(
         _MAGIC, FORMAT_VERSION, zlib.crc32(text), len(text), data.size, data.checksum
     )
-    _replace_file(path, [fields, _HEADER_CHECKSUM.pack(zlib.crc32(fields)), text, *data.pieces])
+    with replacing(path) as file:
+        file.writelines([fields, _HEADER_CHECKSUM.pack(zlib.crc32(fields)), text, *data.pieces])
 
 
 class _DataSection:
@@ -155,25 +156,3 @@ def _encode(manifest: Mapping[str, object]) -> bytes:
     if len(text) > _LARGEST_MANIFEST:
         raise ValueError(f"the manifest has {len(text)} bytes; the limit is {_LARGEST_MANIFEST}")
     return text
-
-
-def _replace_file(path: str | os.PathLike[str], pieces: Iterable[bytes | memoryview]) -> None:
-    """Write a draft beside `path` and rename it, which also spares models that map the old file."""
-    target = os.path.realpath(path)
-    if os.path.exists(target) and not os.path.isfile(target) and not os.path.isdir(target):
-        raise ValueError(f"{os.fspath(path)!r} is not a regular file")
-    draft = os.path.join(os.path.dirname(target), f".mlarr-{os.urandom(8).hex()}.draft")
-    try:
-        with open(draft, "xb") as file:
-            if os.path.isfile(target):
-                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(target).st_mode))
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        # The draft's name would mean nothing to the user.
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(draft)

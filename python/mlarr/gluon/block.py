@@ -7,8 +7,10 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from mlarr import error
-from mlarr._core import modes
+from mlarr import error, util
+from mlarr._core import arrays, modes
+from mlarr._core.arguments import is_array
+from mlarr._jit import trees
 from mlarr._jit.function import Jitted
 from mlarr.device import Device
 from mlarr.gluon.parameter import Parameter
@@ -123,7 +125,17 @@ class Block:
         if trace is not None:
             version = self._version
             trace.conditions.append(lambda: self._version == version)
-        return self.forward(*args, **kwargs)
+        result = self.forward(*args, **kwargs)
+        if not is_array(result) and util.is_np_array():
+            self._refuse_nd_arrays(result)
+        return result
+
+    def _refuse_nd_arrays(self, result: Any) -> None:
+        if any(arrays.unwrapped(leaf) is not leaf for leaf in trees.flatten(result)[0]):
+            raise error.TypeError(
+                f"{type(self).__name__}: in NumPy mode, forward must not return nd arrays;"
+                " use as_np_ndarray()"
+            )
 
 
 class HybridBlock(Block):

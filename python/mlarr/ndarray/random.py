@@ -7,7 +7,7 @@ from typing import Any
 from mlarr import numpy as np
 from mlarr._core import dtypes
 from mlarr.device import Device
-from mlarr.ndarray._array import NDArray
+from mlarr.ndarray.ndarray import NDArray
 
 __all__ = ["normal", "uniform"]
 

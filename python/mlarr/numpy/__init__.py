@@ -19,8 +19,11 @@ from mlarr.numpy._joining import *
 from mlarr.numpy._logic import *
 from mlarr.numpy._nan_reductions import *
 from mlarr.numpy._polynomials import *
+from mlarr.numpy._printing import *
 from mlarr.numpy._products import *
 from mlarr.numpy._quantiles import *
 from mlarr.numpy._reductions import *
 from mlarr.numpy._shapes import *
 from mlarr.numpy._statistics import *
+from mlarr.numpy._text import *
+from mlarr.numpy._types import *

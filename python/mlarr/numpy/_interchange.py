@@ -1,4 +1,4 @@
-"""Arrays that share memory with other libraries."""
+"""Arrays that share memory with each other and with other libraries."""
 
 from __future__ import annotations
 
@@ -8,31 +8,64 @@ import numpy
 
 from mlarr import _runtime, error
 from mlarr._core import arrays
+from mlarr._core.arguments import check_order
 from mlarr.device import Device, check_device
 from mlarr.numpy._ndarray import ndarray
 
-__all__ = ["from_dlpack", "may_share_memory", "shares_memory"]
+__all__ = ["copy", "from_dlpack", "may_share_memory", "shares_memory"]
+
+
+def copy(a: Any, order: str = "C") -> ndarray:
+    """A copy, which costs memory only once it or the original is written."""
+    check_order(order, "copy", "CK")
+    return arrays.as_array(a, "copy").copy()
 
 
 def from_dlpack(x: Any, *, device: Device | None = None, copy: bool | None = None) -> ndarray:
-    """An array on the memory of `x`; a copy if that is read-only, strided or misaligned."""
+    """An array on the memory of `x`, another library's array or a DLPack capsule.
+
+    Memory that is read-only, strided or misaligned is copied, unless `copy` is False.
+    """
     check_device("from_dlpack", device)
     if isinstance(x, ndarray):
-        return x.copy() if copy else x.detach()
+        return x.detach().copy() if copy else x.detach()
+    is_capsule = type(x).__name__ == "PyCapsule"
+    if not (is_capsule or hasattr(x, "__dlpack__")):
+        raise error.TypeError(f"from_dlpack: {type(x).__name__} does not support DLPack")
     shared = _runtime.import_shared(x)
     if shared is not None:
         return shared.copy() if copy else shared
-    if not hasattr(x, "__dlpack__"):
-        raise error.TypeError(f"from_dlpack: {type(x).__name__} does not support DLPack")
     if copy is False:
         raise error.ValueError("from_dlpack: the memory is read-only, strided or misaligned")
-    host = x if isinstance(x, numpy.ndarray) else numpy.from_dlpack(x)
+    try:
+        host = (
+            x if isinstance(x, numpy.ndarray) else numpy.from_dlpack(_Offer(x) if is_capsule else x)
+        )
+    except (BufferError, RuntimeError, TypeError, ValueError) as cause:
+        reason = "a capsule can be used only once" if "used_dltensor" in repr(x) else cause
+        raise error.ValueError(f"from_dlpack: {reason}") from None
     return arrays.from_host(host, "from_dlpack")
 
 
-def shares_memory(a: ndarray, b: ndarray) -> bool:
-    """Whether a write to one array can show in the other."""
-    return _runtime.overlap(a, b)
+class _Offer:
+    """A capsule in the form that NumPy takes."""
+
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **_requests: Any) -> Any:
+        return self._capsule
+
+
+def shares_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
+    """Whether a write to one array can show in the other. Either may be NumPy's.
+
+    The answer is exact. `max_work` bounds the search through a strided NumPy array.
+    """
+    if isinstance(a, ndarray) and isinstance(b, ndarray):
+        return _runtime.overlap(arrays.computed(a), arrays.computed(b))
+    work: Any = -1 if max_work is None else max_work
+    return bool(numpy.shares_memory(numpy.asarray(a), numpy.asarray(b), work))
 
 
 may_share_memory = shares_memory

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
 import numpy
@@ -13,22 +15,13 @@ from mlarr import _runtime, autograd, error
 from mlarr import numpy as np
 from mlarr._autodiff.nodes import Variable
 from mlarr._core import arrays, dtypes
-from mlarr._core.arguments import check_order
+from mlarr._core.arguments import as_sequence, check_order
 from mlarr.device import Device, check_device, cpu
-from mlarr.numpy import _indexing, _printing
-from mlarr.numpy._operators import Operators
+from mlarr.numpy import _indexing, _printing, _protocols
+from mlarr.numpy._methods import Methods
 
 
-def _method(name: str) -> Callable[..., ndarray]:
-    def method(self: ndarray, *args: Any, **kwargs: Any) -> Any:
-        return getattr(np, name)(self, *args, **kwargs)
-
-    method.__name__ = name
-    method.__doc__ = f"See `np.{name}`."
-    return method
-
-
-class ndarray(Operators):
+class ndarray(Methods):
     """A dense row-major array. Make one with `np.array`, `np.zeros` and the like."""
 
     __module__ = "mlarr.numpy"
@@ -37,8 +30,8 @@ class ndarray(Operators):
     _base: ndarray
     _variable: Variable
 
-    # NumPy's operators then leave the work to ours.
-    __array_priority__ = 1000.0
+    stype = "default"
+    writable = True
 
     @property
     def size(self) -> int:
@@ -59,8 +52,9 @@ class ndarray(Operators):
     ctx = context = device
 
     def to_device(self, device: Device) -> ndarray:
+        """This array if it is on `device`, and otherwise a copy."""
         check_device("to_device", device)
-        return self
+        return self if device in (None, self.device) else self.copy()
 
     as_in_ctx = as_in_context = to_device
 
@@ -76,6 +70,11 @@ class ndarray(Operators):
     def attach_grad(self, grad_req: str = "write") -> None:
         """Make this a variable: `backward` then writes or adds its gradient to `grad`."""
         autograd.mark_variables(self, arrays.filled(self.shape, 0, self.dtype), grad_req)
+
+    def drop_grad(self) -> None:
+        """Undo `attach_grad`, and free the gradient's memory."""
+        if hasattr(self, "_variable"):
+            self._variable.grad, self._variable.request = None, "null"
 
     @property
     def grad(self) -> ndarray | None:
@@ -114,6 +113,10 @@ class ndarray(Operators):
 
     def tolist(self) -> Any:
         return self.asnumpy().tolist()
+
+    def tobytes(self, order: str = "C") -> bytes:
+        check_order(order, "tobytes")
+        return self.__array__().tobytes()
 
     def _number(self, op: str) -> Any:
         if self.size != 1:
@@ -159,21 +162,60 @@ class ndarray(Operators):
 
     # Other libraries.
 
+    __array_function__ = _protocols.array_function
+    __array_ufunc__ = _protocols.array_ufunc
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
-        # NumPy asks only when the buffer protocol has failed, as it does for bfloat16.
+        """The values for NumPy, on the same memory unless `dtype` or `copy` forbids that."""
+        # The buffer protocol has no code for bfloat16.
+        can_share = self.dtype.name != "bfloat16" and (dtype is None or self.dtype == dtype)
+        if can_share and not copy:
+            return numpy.asarray(memoryview(arrays.computed(self)))
         if copy is False:
-            raise error.ValueError(f"NumPy cannot share this {self.dtype} array")
+            raise error.ValueError(f"NumPy cannot have this {self.dtype} array without a copy")
         return numpy.asarray(self.asnumpy(), dtype)
 
-    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+    def __array_namespace__(self, api_version: str | None = None) -> Any:
+        if api_version is not None and not re.fullmatch(r"2021\.(0[1-9]|1[0-2])", api_version):
+            raise error.ValueError(f"the array API version must be of 2021, got {api_version!r}")
+        return np
+
+    def __dlpack__(self, *, stream: Any = None, copy: bool | None = None, **options: Any) -> Any:
+        if stream is not None:
+            raise error.ValueError(f"__dlpack__: the host has no streams, got {stream!r}")
         source = arrays.computed(self.copy() if copy else self)
         return _runtime.export_dlpack(source).__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (1, 0)
 
+    def to_dlpack_for_write(self) -> Any:
+        """See `npx.to_dlpack_for_write`."""
+        return self.__dlpack__()
+
+    to_dlpack_for_read = to_dlpack_for_write
+
+    # A pickle or a deep copy of a variable is a variable too. Neither takes the tape along.
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return np.asarray, (self.asnumpy(),)
+        return self._restore, (self.asnumpy(),), self._gradient_state()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> ndarray:
+        duplicate, state = self.detach().copy(), self._gradient_state()
+        if state is not None:
+            duplicate.__setstate__(deepcopy(state, memo))
+        return duplicate
+
+    def __setstate__(self, state: tuple[ndarray, str]) -> None:
+        autograd.mark_variables(self, *state)
+
+    @classmethod
+    def _restore(cls, host: numpy.ndarray[Any, Any]) -> ndarray:
+        """Pickles name this method."""
+        return arrays.from_host(host, "pickle")
+
+    def _gradient_state(self) -> tuple[ndarray, str] | None:
+        return None if self.grad is None else (self.grad, self._variable.request)
 
     # Copies and shapes.
 
@@ -187,9 +229,14 @@ class ndarray(Operators):
     def copyto(self, other: ndarray | Device) -> ndarray:
         """Copy into an array of the same shape, or to a device."""
         if isinstance(other, Device):
-            return self.to_device(other).copy()
-        target = arrays.as_array(other, "copyto")
-        return arrays.store(arrays.converted(self, target.dtype), other, "copyto")
+            check_device("copyto", other)
+            return self.copy()
+        target = arrays.unwrapped(other)
+        if not isinstance(target, ndarray):
+            raise error.TypeError(
+                f"copyto: expected an array or a device, got {type(other).__name__}"
+            )
+        return arrays.store(arrays.converted(self, target.dtype), target, "copyto")
 
     def astype(
         self,
@@ -203,46 +250,31 @@ class ndarray(Operators):
         dtype = dtypes.as_dtype(dtype, "astype")
         if not subok:
             raise error.NotImplementedError("astype: subok=False is not supported")
-        if casting != "unsafe" and not numpy.can_cast(self.dtype, dtype, casting):
+        if casting != "unsafe" and not np.can_cast(self.dtype, dtype, casting):
             raise error.TypeError(f"astype: {self.dtype} to {dtype} is not a {casting!r} cast")
         return self.copy() if copy and dtype == self.dtype else arrays.converted(self, dtype)
 
-    def reshape(self, *shape: Any, order: str = "C") -> ndarray:
-        if not shape:
-            raise error.TypeError("reshape: needs a shape")
-        return np.reshape(self, shape[0] if len(shape) == 1 else shape, order)
+    def reshape_view(self, *shape: Any) -> ndarray:
+        """A view in another shape, in which 0 keeps an axis's size and -1 takes what is left."""
+        sizes = as_sequence(shape[0]) if len(shape) == 1 else shape
+        kept = [self.shape[i] if i < self.ndim and n == 0 else n for i, n in enumerate(sizes)]
+        return arrays.viewed(self, (0,) * self.ndim, self.shape, self.reshape(kept).shape)
 
-    def transpose(self, *axes: Any) -> ndarray:
-        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+    # Writes.
 
-    @property
-    def T(self) -> ndarray:
-        return np.transpose(self)
+    def fill(self, value: Any) -> None:
+        self[...] = value
 
-    def flatten(self, order: str = "C") -> ndarray:
-        return np.ravel(self, order)
+    def slice_assign(self, rhs: Any, begin: Any, end: Any, step: Any) -> ndarray:
+        """Write to the slices that `begin`, `end` and `step` give for the first axes."""
+        steps = step or (None,) * len(begin)
+        if not len(begin) == len(end) == len(steps):
+            raise error.ValueError(f"slice_assign: {begin}, {end} and {step} differ in length")
+        self[tuple(map(slice, begin, end, steps))] = rhs
+        return self
 
-    all = _method("all")
-    any = _method("any")
-    argmax = _method("argmax")
-    argmin = _method("argmin")
-    argsort = _method("argsort")
-    clip = _method("clip")
-    cumprod = _method("cumprod")
-    cumsum = _method("cumsum")
-    dot = _method("dot")
-    max = _method("max")
-    mean = _method("mean")
-    min = _method("min")
-    nonzero = _method("nonzero")
-    prod = _method("prod")
-    ravel = _method("ravel")
-    squeeze = _method("squeeze")
-    std = _method("std")
-    sum = _method("sum")
-    swapaxes = _method("swapaxes")
-    take = _method("take")
-    var = _method("var")
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> ndarray:
+        return self.slice_assign(value, begin, end, step)
 
 
 _runtime.configure(array_type=ndarray)

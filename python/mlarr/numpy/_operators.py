@@ -94,6 +94,18 @@ class Operators(_runtime.Array):
     def __invert__(self) -> ndarray:
         return ops.invert(self)
 
+    def __round__(self, ndigits: int | None = None) -> ndarray:
+        return np.round(self, ndigits or 0)
+
+    def __floor__(self) -> ndarray:
+        return np.floor(self)
+
+    def __ceil__(self) -> ndarray:
+        return np.ceil(self)
+
+    def __trunc__(self) -> ndarray:
+        return np.trunc(self)
+
     def __imatmul__(self: Any, other: Any) -> Any:
         product = np.matmul(self, other)
         if product.shape != self.shape:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy
 
@@ -13,6 +13,20 @@ if TYPE_CHECKING:
     from mlarr.numpy import ndarray
 
 
+__all__ = ["get_printoptions", "printoptions", "set_printoptions"]
+
+
+def set_printoptions(
+    precision: int | None = None, threshold: int | None = None, **options: Any
+) -> None:
+    """Set NumPy's print options, which mlarr's arrays follow too."""
+    numpy.set_printoptions(precision, threshold, **options)
+
+
+get_printoptions = numpy.get_printoptions
+printoptions = numpy.printoptions
+
+
 def _traced(array: ndarray) -> str:
     return f"<traced {array.dtype} array of shape {array.shape}>"
 
@@ -20,15 +34,17 @@ def _traced(array: ndarray) -> str:
 def array_repr(array: ndarray) -> str:
     if array._lazy is not None:
         return _traced(array)
-    text = "array(" + numpy.array2string(array.asnumpy(), separator=", ", prefix="array(")
-    if array.size == 0 and array.ndim > 1:
-        text += f", shape={array.shape}"
-    is_implied = array.dtype in (dtypes.default_float(), dtypes.BOOL) and array.size > 0
-    return text + (")" if is_implied else f", dtype={array.dtype})")
+    details = [f"shape={array.shape}"] if array.size == 0 and array.ndim > 1 else []
+    is_implied = array.dtype == dtypes.default_float() or (
+        array.dtype == dtypes.BOOL and array.size
+    )
+    details += [] if is_implied else [f"dtype={array.dtype}"]
+    values = numpy.array2string(array.__array__(), separator=", ", prefix="array(", suffix=")")
+    return f"array({', '.join([values, *details])})"
 
 
 def array_str(array: ndarray) -> str:
-    return _traced(array) if array._lazy is not None else str(array.asnumpy())
+    return _traced(array) if array._lazy is not None else str(array.__array__())
 
 
 def array_format(array: ndarray, spec: str) -> str:

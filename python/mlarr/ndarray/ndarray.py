@@ -11,14 +11,15 @@ import numpy
 from mlarr import error, util
 from mlarr import numpy as np
 from mlarr._core import arrays
+from mlarr._core.arrays import unwrapped
 from mlarr.device import Device
 
+# MXNet's module hides the builtin behind an op, and programs import this name for it.
+py_slice = slice
 
-def unwrapped(value: Any) -> Any:
-    """The `np` array behind an `NDArray`; any other value as it is."""
-    if type(value) is tuple:
-        return tuple(map(unwrapped, value))
-    return value._dense if type(value) is NDArray else value
+
+def _key(key: Any) -> Any:
+    return tuple(map(unwrapped, key)) if type(key) is tuple else unwrapped(key)
 
 
 def _arithmetic(name: str) -> Callable[..., NDArray]:
@@ -53,6 +54,7 @@ class NDArray(abc.ABC):  # noqa: B024  (so that `np` arrays count as instances, 
     device = ctx = context = _shared("device")
     asnumpy = _shared("asnumpy")
     attach_grad = _shared("attach_grad")
+    drop_grad = _shared("drop_grad")
     wait_to_read = _shared("wait_to_read")
     dtype = _shared("dtype")
 
@@ -76,6 +78,9 @@ class NDArray(abc.ABC):  # noqa: B024  (so that `np` arrays count as instances, 
 
     def detach(self) -> NDArray:
         return NDArray(self._dense.detach())
+
+    def abs(self) -> NDArray:
+        return NDArray(abs(self._dense))
 
     def copy(self) -> NDArray:
         return NDArray(self._dense.copy())
@@ -106,10 +111,10 @@ class NDArray(abc.ABC):  # noqa: B024  (so that `np` arrays count as instances, 
         return bool(self._dense)
 
     def __getitem__(self, key: Any) -> NDArray:
-        return NDArray(self._dense[unwrapped(key)])
+        return NDArray(self._dense[_key(key)])
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._dense[unwrapped(key)] = unwrapped(value)
+        self._dense[_key(key)] = unwrapped(value)
 
     def __repr__(self) -> str:
         return f"\n{self._dense}\n<NDArray {'x'.join(map(str, self.shape))} @{self.device}>"

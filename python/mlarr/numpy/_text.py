@@ -1,0 +1,100 @@
+"""Arrays from text files."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import os
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy
+
+from mlarr import error
+from mlarr._core import arrays, dtypes
+from mlarr.device import Device, check_device
+from mlarr.numpy._ndarray import ndarray
+
+__all__ = ["genfromtxt"]
+
+
+def genfromtxt(
+    fname: Any,
+    dtype: Any = float,
+    *args: Any,
+    device: Device | None = None,
+    ctx: Device | None = None,
+    **options: Any,
+) -> ndarray:
+    """Read a table of numbers, with the options of `numpy.genfromtxt`, whose parser it uses.
+
+    As there, a field that is not a number counts as missing. Here that gives a warning, or an
+    error if no field is a number; `loose=True` allows it and `loose=False` forbids it.
+    """
+    check_device("genfromtxt", device, ctx)
+    is_path = isinstance(fname, str | os.PathLike)
+    source = f"genfromtxt: {os.fspath(fname)!r}" if is_path else "genfromtxt"
+    if dtype is not None:
+        dtype = dtypes.as_dtype(dtype, "genfromtxt")
+    if options.get("usemask") or options.get("names"):
+        raise error.NotImplementedError(f"{source}: masks and named columns are not supported")
+    try:
+        encoding = options.pop("encoding", None)
+        lines = _read_lines(fname, encoding) if is_path else _decode_lines(fname, encoding)
+        table = _parse(lines, (dtype, *args), options, source)
+    except (ValueError, OverflowError, EOFError) as cause:
+        raise error.ValueError(f"{source}: {cause}") from None
+    if table.dtype.name not in dtypes.NAMES:
+        raise error.TypeError(
+            f"{source}: the columns must have one numeric type, got {table.dtype}"
+        )
+    return arrays.from_host(table, "genfromtxt")
+
+
+def _read_lines(path: Any, encoding: str | None) -> list[str]:
+    import bz2
+    import gzip
+    import lzma
+
+    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+    with openers.get(os.path.splitext(path)[1], open)(path, "rb") as file:
+        data = file.read()
+    return _split(data, encoding)
+
+
+def _split(data: bytes, encoding: str | None) -> list[str]:
+    if encoding is None and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    # Numbers are ASCII, so an unknown encoding can spoil only titles and comments.
+    text = data.decode(encoding or "utf-8", "strict" if encoding else "replace")
+    return io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
+
+
+def _decode_lines(source: Iterable[Any], encoding: str | None) -> list[str]:
+    if isinstance(source, io.BufferedIOBase | io.RawIOBase):
+        return _split(source.read() or b"", encoding)
+    lines = [x.decode(encoding or "utf-8") if isinstance(x, bytes) else x for x in source]
+    if not all(isinstance(line, str) for line in lines):
+        raise error.TypeError("genfromtxt: expected a path, a file or lines of text")
+    return [line.removeprefix("\ufeff") for line in lines]
+
+
+def _parse(
+    lines: list[str], args: tuple[Any, ...], options: dict[str, Any], source: str
+) -> numpy.ndarray[Any, Any]:
+    def parse(**extra: Any) -> Any:
+        return numpy.genfromtxt(lines, *args, encoding="utf-8", **{**options, **extra})
+
+    if "loose" in options:
+        return parse()
+    try:
+        return parse(loose=False)
+    except ValueError as strict_failure:
+        # An error of another kind, such as a ragged row, is raised again here.
+        table = parse(loose=True)
+        advice = f"{strict_failure}; check delimiter, skip_header and usecols"
+    if dtypes.is_float(table.dtype) and numpy.isnan(table).all():
+        raise ValueError(f"no field is a number. {advice}")
+    warnings.warn(f"{source}: text was read as a missing value. {advice}", stacklevel=3)
+    return table
