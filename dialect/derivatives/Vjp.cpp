@@ -8,6 +8,7 @@ void mlarr::registerDerivatives(mlir::DialectRegistry &registry) {
     defineFunctionVjps(*context);
     defineRandomVjps(*context);
     defineAxisVjps(*context);
+    defineLayerVjps(*context);
     defineLayoutVjps(*context);
   });
 }

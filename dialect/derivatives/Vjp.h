@@ -62,6 +62,7 @@ void defineElementwiseVjps(mlir::MLIRContext &context);
 void defineFunctionVjps(mlir::MLIRContext &context);
 void defineRandomVjps(mlir::MLIRContext &context);
 void defineAxisVjps(mlir::MLIRContext &context);
+void defineLayerVjps(mlir::MLIRContext &context);
 void defineLayoutVjps(mlir::MLIRContext &context);
 
 void registerDerivatives(mlir::DialectRegistry &registry);

@@ -199,4 +199,12 @@ Expr scatter(Expr x, Expr values, ArrayRef<Expr> indices, int64_t axis,
   return apply<ScatterOp>(x, values, asValues(indices), axis, mode, accumulate);
 }
 
+Expr countAlong(Expr x, Axes axes) {
+  Sizes sizes;
+  for (int64_t axis : axes)
+    sizes.push_back(x.size(axis));
+  Expr count = fromSize(x.builder(), productOf(x.builder(), sizes));
+  return castTo(count, x.dtype());
+}
+
 } // namespace mlarr

@@ -153,6 +153,8 @@ Expr scatter(Expr x, Expr values, llvm::ArrayRef<Expr> indices, int64_t axis,
 inline Expr sumKeeping(Expr x, Axes axes) {
   return apply<SumOp>(x, axes, true);
 }
+/// The number of elements that a reduction combines, in the dtype of `x`.
+Expr countAlong(Expr x, Axes axes);
 inline Expr matmul(Expr a, Expr b) { return apply<MatmulOp>(a, b); }
 
 } // namespace mlarr

@@ -5,6 +5,7 @@
 include "dialect/ir/AxisOps.td"
 include "dialect/ir/CreationOps.td"
 include "dialect/ir/ElementwiseOps.td"
+include "dialect/ir/LayerOps.td"
 include "dialect/ir/LayoutOps.td"
 include "dialect/ir/ProgramOps.td"
 include "dialect/ir/RandomOps.td"

@@ -46,6 +46,10 @@ Size multiplySizes(ImplicitLocOpBuilder &builder, Size a, Size b) {
   return combine<arith::MulIOp>(builder, a, b);
 }
 
+Size divideSize(ImplicitLocOpBuilder &builder, Size size, int64_t divisor) {
+  return combine<arith::DivUIOp>(builder, size, builder.getIndexAttr(divisor));
+}
+
 Size productOf(ImplicitLocOpBuilder &builder, ArrayRef<Size> sizes) {
   Size total = builder.getIndexAttr(1);
   for (Size size : sizes)

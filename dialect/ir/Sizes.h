@@ -19,6 +19,9 @@ splitSizes(llvm::ArrayRef<Size> sizes);
 mlir::Value asValue(mlir::ImplicitLocOpBuilder &builder, Size size);
 Size addSizes(mlir::ImplicitLocOpBuilder &builder, Size a, Size b);
 Size multiplySizes(mlir::ImplicitLocOpBuilder &builder, Size a, Size b);
+/// Rounds down; the divisor is positive.
+Size divideSize(mlir::ImplicitLocOpBuilder &builder, Size size,
+                int64_t divisor);
 Size productOf(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<Size> sizes);
 
 /// What `slice` reads and `update` writes.

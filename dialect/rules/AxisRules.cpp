@@ -17,12 +17,7 @@ void checkNotEmpty(OpCall &call, int64_t axis) {
 
 TensorTypes rules::reduce(OpCall &call) {
   const TensorType &input = call.operands[0];
-  const Ints &axes = call.get<Ints>("axes");
-  for (int64_t axis : axes)
-    checkAxis(axis, input);
-  if (std::ranges::adjacent_find(axes, std::greater_equal()) != axes.end())
-    fail(ErrorKind::Value, "axes must be distinct and ascending, got ", axes);
-
+  const Ints &axes = axesOf(call);
   Dims shape;
   for (int64_t axis = 0; axis < input.rank(); ++axis) {
     if (!std::ranges::binary_search(axes, axis))

@@ -1,5 +1,7 @@
 #include "dialect/rules/Checks.h"
 
+#include <algorithm>
+
 namespace mlarr {
 
 DType commonDType(const OpCall &call, std::span<const TensorType> operands) {
@@ -23,6 +25,15 @@ int64_t axisOf(OpCall &call) {
   int64_t axis = call.get<int64_t>("axis");
   checkAxis(axis, call.operands[0]);
   return axis;
+}
+
+const Ints &axesOf(OpCall &call) {
+  const Ints &axes = call.get<Ints>("axes");
+  for (int64_t axis : axes)
+    checkAxis(axis, call.operands[0]);
+  if (std::ranges::adjacent_find(axes, std::greater_equal()) != axes.end())
+    fail(ErrorKind::Value, "axes must be distinct and ascending, got ", axes);
+  return axes;
 }
 
 const Dims &sizesOf(OpCall &call, std::string_view name) {

@@ -26,6 +26,8 @@ DType commonDType(const OpCall &call, std::span<const TensorType> operands);
 void checkAxis(int64_t axis, const TensorType &operand);
 /// The attribute "axis", checked against the first operand.
 int64_t axisOf(OpCall &call);
+/// The attribute "axes": ascending axes of the first operand.
+const Ints &axesOf(OpCall &call);
 /// The list of sizes `name`, with no negative entry.
 const Dims &sizesOf(OpCall &call, std::string_view name);
 

@@ -17,6 +17,9 @@ Rule iota, randomBits, randomFloats, randomNumbers;
 Rule broadcastTo, reshape, transpose, concatenate, slice, update, gather,
     scatter, pick;
 
+// LayerRules.cpp
+Rule windows, overlapAdd, convolution, deconvolution, pool, normalize;
+
 // AxisRules.cpp
 Rule reduce, reduceNonEmpty, argReduce, argsort, alongAxis, matmul,
     fullyConnected;

@@ -25,6 +25,7 @@ struct DecomposeOps : impl::DecomposeOpsBase<DecomposeOps> {
   void runOnOperation() override {
     Decompositions table;
     addNetworkDecompositions(table);
+    addLayerDecompositions(table);
     addIndexingDecompositions(table);
     addRandomDecompositions(table);
 

@@ -12,7 +12,8 @@ using ValueSet = DenseSet<Value>;
 
 /// Its result is no better to keep than its operands: a view, or a size.
 bool isTransparent(Operation *op) {
-  return isa<ReshapeOp, TransposeOp, BroadcastToOp, IotaOp, FromSizeOp>(op) ||
+  return isa<ReshapeOp, TransposeOp, BroadcastToOp, WindowsOp, IotaOp,
+             FromSizeOp>(op) ||
          op->hasTrait<OpTrait::ConstantLike>() ||
          !llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>);
 }

@@ -98,6 +98,8 @@ LogicalResult convertOp(Converter &c, Operation *op) {
           [&](auto op) { return define(convert(c, op)); })
       .Case<RandomIntegerOp, RandomLogGammaOp, RandomPoissonOp,
             RandomBinomialOp>([&](auto op) { return define(convert(c, op)); })
+      .Case<WindowsOp, OverlapAddOp>(
+          [&](auto op) { return define(convert(c, op)); })
       .Case<GatherOp, ScatterOp>([&](auto op) {
         return failed(checkIndices(op, op.getMode(), op.getIndices(), c))
                    ? failure()

@@ -32,6 +32,7 @@ private:
 };
 
 void addNetworkDecompositions(Decompositions &table);
+void addLayerDecompositions(Decompositions &table);
 void addIndexingDecompositions(Decompositions &table);
 void addRandomDecompositions(Decompositions &table);
 

@@ -44,12 +44,7 @@ Exprs logSoftmax(LogSoftmaxOp op, const Exprs &in) {
 
 /// The mean of nothing is 0 / 0, which is NaN.
 Exprs mean(MeanOp op, const Exprs &in) {
-  Expr x = widened(in[0]);
-  Sizes reduced;
-  for (int64_t axis : op.getAxes())
-    reduced.push_back(x.size(axis));
-  Expr count = fromSize(x.builder(), productOf(x.builder(), reduced));
-  count = castTo(count, x.dtype());
+  Expr x = widened(in[0]), count = countAlong(x, op.getAxes());
   return {apply<SumOp>(x, op.getAxes(), op.getKeepdims()) / count};
 }
 

@@ -110,6 +110,10 @@ Tensor convert(Converter &c, RandomLogGammaOp op);
 Tensor convert(Converter &c, RandomPoissonOp op);
 Tensor convert(Converter &c, RandomBinomialOp op);
 
+// Windows.cpp
+Tensor convert(Converter &c, WindowsOp op);
+Tensor convert(Converter &c, OverlapAddOp op);
+
 // Writes.cpp
 Tensor convert(Converter &c, ScatterOp op);
 Tensor updateByCopying(Converter &c, const Tensor &input, const Window &window,

@@ -38,6 +38,24 @@ bool isSlice(tensor::ExtractOp op) {
   });
 }
 
+/// The loop counters that a strided position is computed from.
+int countCounters(Value position, Block *body) {
+  Operation *op = position.getDefiningOp();
+  if (position.getParentBlock() != body || isa<arith::ConstantOp>(op))
+    return 0;
+  if (isa<linalg::IndexOp>(op))
+    return 1;
+  return countCounters(op->getOperand(0), body) +
+         countCounters(op->getOperand(1), body);
+}
+
+/// Sliding windows are strided too, but two counters share a position.
+bool readsElementsOnce(tensor::ExtractOp op) {
+  return isSlice(op) && llvm::all_of(op.getIndices(), [&](Value position) {
+           return countCounters(position, op->getBlock()) <= 1;
+         });
+}
+
 int costOf(Operation *op) {
   using namespace arith;
   using namespace math;
@@ -149,8 +167,9 @@ std::unique_ptr<Body> Body::describe(linalg::GenericOp op) {
     if (auto extract = dyn_cast<tensor::ExtractOp>(inner)) {
       double share = estimateCount(shape) /
                      estimateCount(extract.getTensor().getType().getShape());
-      body->reads.push_back({extract.getTensor(), extract, AffineMap(),
-                             isSlice(extract) ? std::min(share, 1.0) : share});
+      body->reads.push_back(
+          {extract.getTensor(), extract, AffineMap(),
+           readsElementsOnce(extract) ? std::min(share, 1.0) : share});
     }
   }
   return body;

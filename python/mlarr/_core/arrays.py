@@ -6,6 +6,7 @@ Each function works on arrays that hold values and on those of a trace.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy
@@ -238,6 +239,13 @@ def size_from(count: ndarray) -> Any:
     if current.trace is not None:
         return current.trace.size_from(current.trace.read(converted(count, dtypes.INT64)))
     return int(to_host(count))
+
+
+def result_shape(op: _runtime.Op, operands: Iterable[ndarray], attributes: Any) -> Shape:
+    """The shape that `op` would give for floats, after the checks of its rule."""
+    builder = GraphBuilder() if current.trace is None else current.trace
+    values = [Value(dtypes.FLOAT32, operand.shape) for operand in operands]
+    return builder.infer(op, values, attributes)[0].shape
 
 
 def broadcast_shapes(shapes: list[Shape], op: str) -> Shape:

@@ -3,9 +3,16 @@
 from mlarr.device import *
 from mlarr.numpy_extension import random as random
 from mlarr.numpy_extension._activations import *
+from mlarr.numpy_extension._attention import *
+from mlarr.numpy_extension._convolution import *
+from mlarr.numpy_extension._deformable import *
 from mlarr.numpy_extension._files import *
 from mlarr.numpy_extension._interchange import *
 from mlarr.numpy_extension._layers import *
 from mlarr.numpy_extension._modes import *
+from mlarr.numpy_extension._normalization import *
 from mlarr.numpy_extension._poisson import *
+from mlarr.numpy_extension._pooling import *
+from mlarr.numpy_extension._roi_pooling import *
+from mlarr.numpy_extension._softmax import *
 from mlarr.numpy_extension._special import *

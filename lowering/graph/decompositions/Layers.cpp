@@ -1,0 +1,108 @@
+// Convolutions, pooling and normalization. Floats of 16 bits compute in `f32`.
+#include "dialect/ir/Sliding.h"
+#include "lowering/graph/decompositions/Decompositions.h"
+
+using namespace mlir;
+
+namespace mlarr {
+namespace {
+
+/// Views the axes from `first` on as one matrix for each group. The rows end
+/// before `columns`.
+Expr inGroups(Expr x, int64_t first, int64_t columns, int64_t groups) {
+  ImplicitLocOpBuilder &builder = x.builder();
+  Sizes shape = x.shape();
+  Size height =
+      productOf(builder, ArrayRef(shape).slice(first, columns - first));
+  Size width = productOf(builder, ArrayRef(shape).drop_front(columns));
+  shape.truncate(first);
+  shape.append({builder.getIndexAttr(groups),
+                divideSize(builder, height, groups), width});
+  return reshape(x, shape);
+}
+
+/// Adds `count` axes of size 1 at the end.
+Expr withUnitAxes(Expr x, int64_t count) {
+  return expandDims(x, llvm::to_vector(llvm::seq(x.rank(), x.rank() + count)));
+}
+
+template <typename Op>
+Exprs withBias(Op op, const Exprs &in, Expr result) {
+  if (!op.getBias())
+    return {result};
+  return {result + withUnitAxes(widened(in[2]), result.rank() - 2)};
+}
+
+/// Each filter reads one channel. That is too little for a matrix product to
+/// pay for storing the windows, which a sum reads in place.
+Expr filterChannels(Expr taps, Expr weight, int64_t groups) {
+  ImplicitLocOpBuilder &builder = taps.builder();
+  Sizes shape = weight.shape();
+  shape[1] = divideSize(builder, shape[0], groups);
+  shape[0] = builder.getIndexAttr(groups);
+  int64_t rank = weight.rank() - 2;
+  Expr terms = expandDims(taps, 2) * withUnitAxes(reshape(weight, shape), rank);
+  return apply<SumOp>(terms, llvm::to_vector(llvm::seq<int64_t>(3, 3 + rank)),
+                      false);
+}
+
+Exprs convolution(ConvolutionOp op, const Exprs &in) {
+  Sliding sliding(op);
+  int64_t groups = op.getGroups();
+  Expr taps = sliding.windows(widened(in[0])), weight = widened(in[1]);
+  Expr result = groups > 1 && weight.type().getDimSize(1) == 1
+                    ? filterChannels(taps, weight, groups)
+                    : matmul(inGroups(weight, 0, 1, groups),
+                             inGroups(taps, 1, weight.rank(), groups));
+  Sizes shape = {taps.size(0), weight.size(0)};
+  shape.append(sliding.slidSizes(taps));
+  return withBias(op, in, reshape(result, shape));
+}
+
+Exprs deconvolution(DeconvolutionOp op, const Exprs &in) {
+  Sliding sliding(op);
+  int64_t groups = op.getGroups();
+  Expr x = widened(in[0]), weight = widened(in[1]);
+  Expr taps = matmul(swapLastAxes(inGroups(weight, 0, 1, groups)),
+                     inGroups(x, 1, 2, groups));
+  Sizes shape = {x.size(0), multiplySizes(x.builder(), weight.size(1),
+                                          x.builder().getIndexAttr(groups))};
+  for (int64_t length : sliding.kernel)
+    shape.push_back(x.builder().getIndexAttr(length));
+  shape.append(sliding.slidSizes(x));
+  Sizes sizes = mixedSizes(op.getStaticSizes(), op.getSizes(), op.getContext());
+  return withBias(op, in, sliding.overlapAdd(reshape(taps, shape), sizes));
+}
+
+Exprs maxPool(MaxPoolOp op, const Exprs &in) {
+  Sliding sliding(op);
+  return {apply<MaxOp>(sliding.windows(in[0], lowestValue(in[0].dtype())),
+                       sliding.tapAxes(in[0]), false)};
+}
+
+Exprs sumPool(SumPoolOp op, const Exprs &in) {
+  Sliding sliding(op);
+  return {apply<SumOp>(sliding.windows(in[0]), sliding.tapAxes(in[0]), false)};
+}
+
+/// The variance takes a second pass, so a large mean costs it no digits.
+Exprs normalize(NormalizeOp op, const Exprs &in) {
+  Expr x = widened(in[0]), mean = apply<MeanOp>(x, op.getAxes(), true);
+  Expr deviation = x - mean;
+  Expr variance = apply<MeanOp>(deviation * deviation, op.getAxes(), true);
+  Expr factor = 1 / sqrt(variance + op.getEpsilon().convertToDouble());
+  Expr scaled = deviation * factor * widened(in[1]);
+  return {scaled + widened(in[2]), mean, variance};
+}
+
+} // namespace
+
+void addLayerDecompositions(Decompositions &table) {
+  table.add(convolution);
+  table.add(deconvolution);
+  table.add(maxPool);
+  table.add(sumPool);
+  table.add(normalize);
+}
+
+} // namespace mlarr
