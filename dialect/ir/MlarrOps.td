@@ -9,5 +9,6 @@ include "dialect/ir/LayerOps.td"
 include "dialect/ir/LayoutOps.td"
 include "dialect/ir/ProgramOps.td"
 include "dialect/ir/RandomOps.td"
+include "dialect/ir/SearchOps.td"
 
 #endif

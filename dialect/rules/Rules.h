@@ -20,6 +20,9 @@ Rule broadcastTo, reshape, transpose, concatenate, slice, update, gather,
 // LayerRules.cpp
 Rule windows, overlapAdd, convolution, deconvolution, pool, normalize;
 
+// SearchRules.cpp
+Rule searchsorted, nonzero, topK;
+
 // AxisRules.cpp
 Rule reduce, reduceNonEmpty, argReduce, argsort, alongAxis, matmul,
     fullyConnected;

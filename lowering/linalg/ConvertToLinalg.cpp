@@ -100,6 +100,8 @@ LogicalResult convertOp(Converter &c, Operation *op) {
             RandomBinomialOp>([&](auto op) { return define(convert(c, op)); })
       .Case<WindowsOp, OverlapAddOp>(
           [&](auto op) { return define(convert(c, op)); })
+      .Case<SearchsortedOp, NonzeroOp, TopKOp>(
+          [&](auto op) { return define(convert(c, op)); })
       .Case<GatherOp, ScatterOp>([&](auto op) {
         return failed(checkIndices(op, op.getMode(), op.getIndices(), c))
                    ? failure()

@@ -31,6 +31,10 @@ class AxisError(ValueError, IndexError):
     """An axis is out of range. As in NumPy, it is both a ValueError and an IndexError."""
 
 
+class MaskError(IndexError, TypeError):
+    """A boolean index has the wrong shape. NumPy raises an IndexError, and MXNet either."""
+
+
 class TracingError(TypeError):
     """Python code needs a value that is not known while a function is traced."""
 

@@ -126,4 +126,9 @@ Tensor convert(Converter &c, CumsumOp op);
 Tensor convert(Converter &c, CumprodOp op);
 Tensor convert(Converter &c, ArgsortOp op);
 
+// Search.cpp and TopK.cpp
+Tensor convert(Converter &c, SearchsortedOp op);
+Tensor convert(Converter &c, NonzeroOp op);
+Tensor convert(Converter &c, TopKOp op);
+
 } // namespace mlarr::conversion

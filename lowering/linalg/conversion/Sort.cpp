@@ -1,35 +1,14 @@
-// A stable merge sort. Elements first become signed integers in the wanted
-// order, so one comparison serves every dtype and both directions.
+// A stable merge sort.
 
 #include "lowering/linalg/conversion/Loops.h"
+#include "lowering/linalg/conversion/SortKeys.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
 namespace mlarr::conversion {
 namespace {
-
-DType keyDType(DType dtype) {
-  constexpr DType bySize[] = {DType::Int8, DType::Int16, DType::Int32,
-                              DType::Int64};
-  return bySize[llvm::Log2_64(itemSize(dtype))];
-}
-
-Val ascendingKey(Val element, DType dtype, Type keyType) {
-  int64_t bits = 8 * itemSize(dtype);
-  if (isUnsigned(dtype))
-    return element ^ llvm::minIntN(bits);
-  if (!isFloat(dtype))
-    return widen(element, dtype).to(keyType);
-  // Negating the magnitude makes the two zeros equal.
-  Val pattern = element.bitcast(keyType);
-  Val magnitude = pattern & llvm::maxIntN(bits);
-  Val value = widen(element, dtype);
-  return select(value != value, llvm::maxIntN(bits),
-                select(pattern < 0, -magnitude, magnitude));
-}
 
 /// A thread's keys and their positions. Each buffer has two halves, which the
 /// passes read and write in turn.
@@ -64,18 +43,16 @@ void sortRow(Emitter &e, Value keys, Value result, Val start, Val length) {
     e.store(position.to(i64), space.positions, {position});
   });
 
-  Val highest = max(length - 1, 0).to(i64);
-  Val passes = 64 - e.emit<math::CountLeadingZerosOp>(highest.value());
-  Val sorted = e.loop(
-      0, passes.to(length.type()), 1, e.index(0), [&](Val pass, Vals half) {
-        Val run = 1 << pass, from = half[0], to = length - from;
-        Val limit = from + length;
-        e.loop(from, limit, run * 2, [&](Val begin) {
-          Val middle = min(begin + run, limit);
-          merge(e, space, begin, middle, min(middle + run, limit), to - from);
-        });
-        return Vals{to};
-      })[0];
+  Val passes = bitLength(max(length - 1, 0));
+  Val sorted = e.loop(0, passes, 1, e.index(0), [&](Val pass, Vals half) {
+    Val run = 1 << pass, from = half[0], to = length - from;
+    Val limit = from + length;
+    e.loop(from, limit, run * 2, [&](Val begin) {
+      Val middle = min(begin + run, limit);
+      merge(e, space, begin, middle, min(middle + run, limit), to - from);
+    });
+    return Vals{to};
+  })[0];
 
   e.loop(0, length, 1, [&](Val position) {
     e.store(e.load(space.positions, {sorted + position}), result,
@@ -93,13 +70,7 @@ Tensor convert(Converter &c, ArgsortOp op) {
   std::swap(swapped[axis], swapped[last]);
   Tensor rows = c.transpose(input, swapped);
 
-  DType dtype = keyDType(input.dtype);
-  Value keys =
-      flatBuffer(c, c.generate(dtype, rows.sizes, [&](NestBuilder &nest) {
-        Val key = ascendingKey(readBroadcast(nest, rows), input.dtype,
-                               c.typeOf(dtype));
-        return op.getDescending() ? ~key : key;
-      }));
+  Value keys = flatBuffer(c, sortKeys(c, rows, op.getDescending()));
   Value result = newBuffer(c, DType::Int64, rows.sizes);
   Val length = rows.sizes.back();
   constexpr int64_t kTypicalPasses = 8;

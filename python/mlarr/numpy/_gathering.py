@@ -6,33 +6,35 @@ from typing import Any
 
 from mlarr import error
 from mlarr._core import arrays, dtypes, ops
-from mlarr._core.arguments import check_choice
-from mlarr.numpy._creation import positions
+from mlarr._core.arguments import Shape, check_choice, is_array
+from mlarr.numpy._axes import as_arrays, grid_around, positions_along, require_between
+from mlarr.numpy._joining import stack
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy._reductions import along_axis
 from mlarr.numpy._shapes import ravel
 
-__all__ = ["argsort", "flatnonzero", "nonzero", "sort", "take", "take_along_axis"]
+__all__ = [
+    "argwhere",
+    "choose",
+    "compress",
+    "extract",
+    "flatnonzero",
+    "nonzero",
+    "take",
+    "take_along_axis",
+]
+
+INDEX_MODES = ("raise", "clip", "wrap")
 
 
 def take(
     a: Any, indices: Any, axis: int | None = None, mode: str = "raise", out: ndarray | None = None
 ) -> ndarray:
     """Elements along an axis. An index out of range raises, or is clipped or wrapped."""
-    check_choice(mode, ("raise", "clip", "wrap"), "take", "mode")
+    check_choice(mode, INDEX_MODES, "take", "mode")
     a, along = along_axis(arrays.as_array(a, "take"), axis, "take")
     result = ops.gather(a, arrays.as_array(indices, "take"), axis=along, mode=mode)
     return arrays.store(result, out, "take")
-
-
-def grid_around(a: ndarray, indices: ndarray, axis: int) -> list[ndarray]:
-    """An index for each axis of `a`: `indices` on `axis`, and every position on the others."""
-
-    def every(other: int) -> ndarray:
-        shape = [size if each == other else 1 for each, size in enumerate(a.shape)]
-        return ops.iota(shape=shape, axis=other, dtype=dtypes.INT64)
-
-    return [indices if each == axis else every(each) for each in range(a.ndim)]
 
 
 def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> ndarray:
@@ -43,38 +45,69 @@ def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> ndarray:
         raise error.ValueError(
             f"take_along_axis: ranks must match, got shapes {arr.shape} and {indices.shape}"
         )
-    return ops.gather(arr, *grid_around(arr, indices, along), axis=0, mode="raise")
+    return ops.gather(arr, *grid_around(arr.shape, indices, along), axis=0, mode="raise")
 
 
-def argsort(a: Any, axis: int | None = -1, descending: bool = False) -> ndarray:
-    """The positions that sort `a`. Equal elements keep their order, and NaN is the largest."""
-    a, along = along_axis(arrays.as_array(a, "argsort"), axis, "argsort")
-    return ops.argsort(a, axis=along, descending=descending)
-
-
-def sort(a: Any, axis: int | None = -1, descending: bool = False) -> ndarray:
-    a, along = along_axis(arrays.as_array(a, "sort"), axis, "sort")
-    order = ops.argsort(a, axis=along, descending=descending)
-    return ops.gather(a, *grid_around(a, order, along), axis=0, mode="clip")
+def choose(a: Any, choices: Any, out: ndarray | None = None, mode: str = "raise") -> ndarray:
+    """At each position, the element of the choice that `a` names there. All broadcast."""
+    check_choice(mode, INDEX_MODES, "choose", "mode")
+    a = arrays.converted(arrays.as_array(a, "choose"), dtypes.INT64)
+    if not is_array(choices):
+        parts = as_arrays(choices, "choose")
+        shape = arrays.broadcast_shapes([part.shape for part in parts], "choose")
+        choices = stack([ops.broadcast_to(part, shape=shape) for part in parts])
+    if choices.ndim == 0:
+        raise error.TypeError("choose: needs a sequence of choices, got a 0-d array")
+    count, *sizes = choices.shape
+    arrays.broadcast_shapes([a.shape, tuple(sizes)], "choose")
+    if mode == "raise":
+        require_between(a, 0, count, error.ValueError, "choose", "a choice")
+    grid = [positions_along(axis, size, len(sizes)) for axis, size in enumerate(sizes)]
+    result = ops.gather(choices, a, *grid, axis=0, mode="wrap" if mode == "wrap" else "clip")
+    return arrays.store(result, out, "choose")
 
 
 def flatnonzero(a: Any) -> ndarray:
     """The positions of the nonzero elements in the flattened array."""
-    is_set = arrays.converted(ravel(a), dtypes.BOOL)
-    ones = arrays.converted(is_set, dtypes.INT64)
-    count = arrays.size_from(ops.sum(ones, axes=(0,), keepdims=False))
-    # Slot 0 takes the positions of the zeros, and is dropped.
-    slots = ops.where(is_set, ops.cumsum(ones, axis=0, reverse=False), 0)
-    empty = arrays.filled((count + 1,), 0, dtypes.INT64)
-    found = ops.scatter(empty, positions(is_set.size), slots, axis=0, mode="clip", accumulate=False)
-    return ops.slice(found, offsets=(1,), sizes=(count,), strides=(1,))
+    flags = arrays.converted(ravel(arrays.as_array(a, "flatnonzero")), dtypes.BOOL)
+    count = ops.sum(arrays.converted(flags, dtypes.INT64), axes=(0,), keepdims=False)
+    return ops.nonzero(flags, count=(arrays.size_from(count),))
+
+
+def coordinates_of(flat: ndarray, shape: Shape) -> tuple[ndarray, ...]:
+    """Row-major positions as one coordinate for each axis."""
+    coordinates = []
+    for size in shape[:0:-1]:
+        flat, coordinate = divmod(flat, size)
+        coordinates.append(coordinate)
+    return (flat, *coordinates[::-1])
 
 
 def nonzero(a: Any) -> tuple[ndarray, ...]:
-    """For each axis, the positions of the nonzero elements."""
+    """For each axis, the positions of the nonzero elements. A 0-d array counts as a vector."""
     a = arrays.as_array(a, "nonzero")
-    rest, coordinates = flatnonzero(a), []
-    for size in a.shape[:0:-1]:
-        rest, coordinate = divmod(rest, size)
-        coordinates.append(coordinate)
-    return (rest, *coordinates[::-1])
+    return coordinates_of(flatnonzero(a), a.shape)
+
+
+def argwhere(a: Any) -> ndarray:
+    """The coordinates of each nonzero element, as the rows of a matrix."""
+    a = arrays.as_array(a, "argwhere")
+    found = stack(nonzero(a), axis=1)
+    return found if a.ndim else found[:, :0]
+
+
+def compress(
+    condition: Any, a: Any, axis: int | None = None, out: ndarray | None = None
+) -> ndarray:
+    """The slices along `axis` where the vector `condition` holds. It may be shorter."""
+    condition = arrays.as_array(condition, "compress")
+    if condition.ndim != 1:
+        raise error.ValueError(f"compress: needs a vector condition, got shape {condition.shape}")
+    a, axis = along_axis(arrays.as_array(a, "compress"), axis, "compress")
+    result = ops.gather(a, flatnonzero(condition), axis=axis, mode="raise")
+    return arrays.store(result, out, "compress")
+
+
+def extract(condition: Any, arr: Any) -> ndarray:
+    """The elements where `condition` holds, with both arrays flattened."""
+    return compress(ravel(arrays.as_array(condition, "extract")), arrays.as_array(arr, "extract"))

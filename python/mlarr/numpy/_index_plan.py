@@ -1,4 +1,4 @@
-"""Reads an index expression: a strided window, and then the arrays that index it."""
+"""Reads an index expression: a strided window, and the arrays that index some of its axes."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ import operator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy
+
 from mlarr import _runtime, error
 from mlarr import numpy as np
 from mlarr._core import arrays, dtypes
-from mlarr._core.arguments import as_int, as_size
+from mlarr._core.arguments import Shape, as_int
 from mlarr._graph.size import Size, is_one, same_size, size_max, size_min
+from mlarr.numpy._axes import as_offset, may_match, positions_along
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -18,118 +21,164 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class IndexPlan:
-    # The window, with an entry for each axis of the array.
+    # The array's shape, with the axes under each mask joined into one.
+    extents: list[Any] = field(default_factory=list)
+    # The window, with an entry for each of `extents`.
     offsets: list[Any] = field(default_factory=list)
     sizes: list[Any] = field(default_factory=list)
     strides: list[int] = field(default_factory=list)
-    # The window's shape once integers have dropped their axes and None has added some.
+    # The axes that slices and None give to the result.
     shape: list[Any] = field(default_factory=list)
-    # Arrays that index axes of `shape`.
-    indices: dict[int, ndarray] = field(default_factory=dict)
-    # NumPy puts the indices' axes first if anything stands between them.
-    indices_lead: bool = False
+    # For each sliced axis of the window, its place in `shape`.
+    places: dict[int, int] = field(default_factory=dict)
+    # What indexes the other axes. Integers are here only if an array is.
+    indices: dict[int, Any] = field(default_factory=dict)
+    # Where in `shape` the axes of the indices go.
+    indices_place: int = 0
 
     def window(self) -> dict[str, Any]:
         return {"offsets": self.offsets, "sizes": self.sizes, "strides": self.strides}
 
-    def is_whole(self, shape: tuple[Any, ...]) -> bool:
-        return all(map(same_size, self.sizes, shape)) and all(s == 1 for s in self.strides)
+    def covers(self, axis: int) -> bool:
+        return self.strides[axis] == 1 and same_size(self.sizes[axis], self.extents[axis])
 
-    def is_contiguous(self, shape: tuple[Any, ...]) -> bool:
+    def is_whole(self) -> bool:
+        return all(map(self.covers, range(len(self.extents))))
+
+    def is_contiguous(self) -> bool:
         spans = False
-        for size, stride, extent in zip(self.sizes, self.strides, shape, strict=True):
-            if (spans and not same_size(size, extent)) or stride != 1:
+        for axis, size in enumerate(self.sizes):
+            if self.strides[axis] != 1 or (spans and not self.covers(axis)):
                 return False
             spans = spans or not is_one(size)
         return True
 
-    def take(self, offset: Any, size: Any, stride: int = 1) -> None:
+    def add_axis(self, extent: Any, offset: Any, size: Any, stride: int = 1) -> None:
+        self.extents.append(extent)
         self.offsets.append(offset)
         self.sizes.append(size)
-        self.strides.append(1 if is_one(size) else stride)
+        self.strides.append(stride)
+
+    def add_slice(self, extent: Any, offset: Any, size: Any, stride: int = 1) -> None:
+        self.places[len(self.extents)] = len(self.shape)
+        self.shape.append(size)
+        self.add_axis(extent, offset, size, stride)
+
+    def add_index(self, extent: Any, index: Any) -> None:
+        self.indices[len(self.extents)] = index
+        self.add_axis(extent, 0, extent)
+
+    def gather_indices(self) -> tuple[int, list[Any]]:
+        """The first axis and the indices of one gather, or scatter, that does all the indexing.
+
+        Whole axes at either end stay out of it, and slices between them become indices. So the
+        work is that of the result, however large the array is.
+        """
+        first, end = 0, len(self.extents)
+        while first < self.indices_place and self._stays(first, first):
+            first += 1
+        last_place = len(self.shape)
+        while last_place > self.indices_place and self._stays(end - 1, last_place - 1):
+            end, last_place = end - 1, last_place - 1
+
+        index_rank = max(getattr(index, "ndim", 0) for index in self.indices.values())
+        rank = last_place - first + index_rank
+        after = (1,) * (last_place - self.indices_place)
+
+        def spread(axis: int) -> Any:
+            if axis in self.places:
+                place = self.places[axis]
+                place += index_rank * (place >= self.indices_place) - first
+                offset, size, stride = (each[axis] for each in self.window().values())
+                return positions_along(place, size, rank, offset, stride)
+            index = self.indices[axis]
+            if not isinstance(index, _runtime.Array) or (index.ndim == rank and not after):
+                return index
+            before = (1,) * (rank - index.ndim - len(after))
+            return arrays.reshaped(index, before + index.shape + after)  # type: ignore[arg-type]
+
+        return first, [*map(spread, range(first, end))]
+
+    def _stays(self, axis: int, place: int) -> bool:
+        return self.places.get(axis) == place and self.covers(axis)
 
 
 def _read_entry(entry: Any) -> Any:
-    """An entry as None, Ellipsis, a slice, an int, a Size or an array."""
-    if entry is None or entry is Ellipsis or type(entry) in (int, slice, Size):
+    """An entry as None, Ellipsis, a slice, a bool, an int, a Size or an array."""
+    if entry is None or entry is Ellipsis or type(entry) in (int, slice, Size, bool):
         return entry
     if isinstance(entry, _runtime.Array):
         return entry
-    if not isinstance(entry, bool) and not hasattr(entry, "__len__"):
-        try:
-            return operator.index(entry)
-        except TypeError:
-            pass
+    if isinstance(entry, numpy.bool_):
+        return bool(entry)
     try:
-        array = arrays.as_array(entry, "index")
+        if hasattr(entry, "__len__"):
+            return arrays.as_array(entry, "index")
+        return operator.index(entry)
+    except error.TracingError:
+        raise
     except (TypeError, ValueError):
-        array = None
-    is_given_as_array = hasattr(entry, "__array__") and hasattr(entry, "__len__")
-    if array is None or (dtypes.is_float(array.dtype) and array.size and not is_given_as_array):
-        if array is not None and isinstance(entry, list | tuple):
-            return array
         raise error.IndexError(
             f"an index is an integer, a slice, ..., None or an array, got {entry!r}"
-        )
-    return array
+        ) from None
 
 
-def _is_mask(entry: Any) -> bool:
+def is_mask(entry: Any) -> bool:
     return isinstance(entry, _runtime.Array) and entry.dtype == dtypes.BOOL
 
 
 def _axes_used(entry: Any) -> int:
-    if entry is None or entry is Ellipsis:
+    if entry is None or entry is Ellipsis or type(entry) is bool:
         return 0
-    return entry.ndim if _is_mask(entry) else 1
+    return entry.ndim if is_mask(entry) else 1
 
 
-def slice_window(entry: slice, extent: Any) -> tuple[Any, Any, int]:
+def slice_window(entry: slice, extent: Any, op: str = "index") -> tuple[Any, Any, int]:
     """The offset, size and stride of a slice."""
-    step = 1 if entry.step is None else as_int(entry.step, "index", "a slice's step")
+    step = 1 if entry.step is None else as_offset(as_int(entry.step, op, "a step"), op, "a step")
     if step == 0:
-        raise error.ValueError("index: a slice's step must not be zero")
+        raise error.ValueError(f"{op}: a slice's step must not be zero")
     lowest, highest = (0, extent) if step > 0 else (-1, extent - 1)
 
     def bound(value: Any, default: Any) -> Any:
         if value is None:
             return default
-        position = as_size(value, "index", "a slice's bound")
-        if type(position) is int:
-            # Python allows bounds past 64 bits.
-            position = max(min(position, 2**62), -(2**62))
+        position = as_offset(value, op, "a slice's bound")
         return size_max(position + extent, lowest) if position < 0 else size_min(position, highest)
 
     start = bound(entry.start, lowest if step > 0 else highest)
     stop = bound(entry.stop, highest if step > 0 else lowest)
     distance = stop - start if step > 0 else start - stop
     size = size_max((distance + abs(step) - 1) // abs(step), 0)
-    return (0, 0, 1) if same_size(size, 0) else (start, size, step)
+    return (0, 0, 1) if same_size(size, 0) else (start, size, 1 if is_one(size) else step)
 
 
-def _position(index: Any, extent: Any, axis: int) -> Any:
-    position = index + extent if index < 0 else index
-    # With a symbolic size, the slice's own rule checks the bounds.
-    if type(position) is int and type(extent) is int and not 0 <= position < extent:
+def _check_position(index: Any, extent: Any, axis: int) -> None:
+    # With a symbolic size, the op that takes the index checks it.
+    if type(index) is int and type(extent) is int and not -extent <= index < extent:
         raise error.IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
-    return position
 
 
-def _add_mask(plan: IndexPlan, mask: ndarray, shape: tuple[Any, ...]) -> None:
-    """A mask is the positions of its true elements, in its axes joined into one."""
-    first = len(plan.sizes)
-    masked = shape[first : first + mask.ndim]
-    if mask.shape != masked:
-        raise error.IndexError(
-            f"a boolean index of shape {mask.shape} does not match shape {shape} at axis {first}"
+def check_mask(mask: ndarray, shape: Shape, axis: int) -> None:
+    if not may_match(mask.shape, shape[axis : axis + mask.ndim]):
+        raise error.MaskError(
+            f"a boolean index of shape {mask.shape} does not match shape {shape} at axis {axis}"
         )
-    for extent in masked:
-        plan.take(0, extent)
-    plan.indices[len(plan.shape)] = np.flatnonzero(mask)
-    plan.shape.append(mask.size)
 
 
-def plan_index(key: Any, shape: tuple[Any, ...]) -> IndexPlan:
+def _add_pointer(plan: IndexPlan, entry: Any, shape: Shape, axis: int) -> None:
+    """A mask is the positions of its true elements. A bool is a mask on a new axis."""
+    if type(entry) is bool:
+        plan.add_index(1, positions_along(0, int(entry), 1))
+    elif is_mask(entry):
+        check_mask(entry, shape, axis)
+        plan.add_index(entry.size, np.flatnonzero(entry))
+    else:
+        _check_position(entry, shape[axis], axis)
+        plan.add_index(shape[axis], entry)
+
+
+def plan_index(key: Any, shape: Shape) -> IndexPlan:
     entries = [*map(_read_entry, key if isinstance(key, tuple) else (key,))]
     unused = len(shape) - sum(map(_axes_used, entries))
     if unused < 0:
@@ -139,30 +188,27 @@ def plan_index(key: Any, shape: tuple[Any, ...]) -> IndexPlan:
     ellipses = sum(entry is Ellipsis for entry in entries)
     if ellipses > 1:
         raise error.IndexError("an index may have only one ellipsis")
+    is_basic = not any(isinstance(entry, (_runtime.Array, bool)) for entry in entries)
 
-    plan = IndexPlan()
-    # Beside an array, an integer counts as one when NumPy places the result's axes.
-    pointing = []
+    plan, axis = IndexPlan(), 0
+    pointers: list[int] = []
     for number, entry in enumerate(entries if ellipses else [*entries, Ellipsis]):
-        axis = len(plan.sizes)
         if entry is None:
             plan.shape.append(1)
         elif entry is Ellipsis:
             for extent in shape[axis : axis + unused]:
-                plan.take(0, extent)
-                plan.shape.append(extent)
+                plan.add_slice(extent, 0, extent)
+            axis += unused
         elif type(entry) is slice:
-            plan.take(*slice_window(entry, shape[axis]))
-            plan.shape.append(plan.sizes[-1])
+            plan.add_slice(shape[axis], *slice_window(entry, shape[axis]))
+        elif is_basic:
+            _check_position(entry, shape[axis], axis)
+            plan.add_axis(shape[axis], entry + shape[axis] if entry < 0 else entry, 1)
         else:
-            pointing.append(number)
-            if _is_mask(entry):
-                _add_mask(plan, entry, shape)
-            elif isinstance(entry, _runtime.Array):
-                plan.indices[len(plan.shape)] = entry  # type: ignore[assignment]
-                plan.take(0, shape[axis])
-                plan.shape.append(shape[axis])
-            else:
-                plan.take(_position(entry, shape[axis], axis), 1)
-    plan.indices_lead = bool(plan.indices) and pointing[-1] - pointing[0] >= len(pointing)
+            _add_pointer(plan, entry, shape, axis)
+            pointers.append(number)
+            # NumPy puts the indices' axes first if anything stands between two of them.
+            are_adjacent = number - pointers[0] < len(pointers)
+            plan.indices_place = len(plan.shape) if are_adjacent else 0
+        axis += _axes_used(entry)
     return plan

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from mlarr import _runtime, error
+from mlarr import error
 from mlarr._core import arrays, modes, ops
-from mlarr._graph.size import Size, is_one, same_size
-from mlarr.numpy._index_plan import IndexPlan, plan_index
+from mlarr._core.arguments import Shape, is_array
+from mlarr._graph.size import is_one, same_size
+from mlarr.numpy._axes import may_equal, parsed_as
+from mlarr.numpy._index_plan import IndexPlan, check_mask, is_mask, plan_index
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -16,121 +18,76 @@ if TYPE_CHECKING:
 def get_item(array: ndarray, key: Any) -> ndarray:
     """Basic indexing gives a view if the elements are contiguous; all else copies."""
     plan = plan_index(key, array.shape)
-    if not plan.indices and plan.is_contiguous(array.shape):
+    if plan.indices:
+        axis, indices = plan.gather_indices()
+        return ops.gather(_with_shape(array, plan.extents), *indices, axis=axis, mode="raise")
+    if plan.is_contiguous():
         return arrays.viewed(array, (*plan.offsets,), (*plan.sizes,), (*plan.shape,))
-    window = _read_window(array, plan)
-    if not plan.indices:
-        return window
-    order, axis = _index_order(plan)
-    gathered = _permuted(window, order)
-    return ops.gather(gathered, *plan.indices.values(), axis=axis, mode="raise")
+    return _with_shape(ops.slice(array, **plan.window()), plan.shape)
 
 
 def set_item(array: ndarray, key: Any, value: Any) -> None:
-    values = arrays.as_operand(_with_dtype(value, array), "setitem")
+    parsed = value if type(value) is float else parsed_as(value, array.dtype, "setitem")
+    values = arrays.as_operand(parsed, "setitem")
     arrays.check_writable(array, "setitem", values)
-    if _is_masked_fill(array, key, values):
-        mask = arrays.reshaped(key, key.shape + (1,) * (array.ndim - key.ndim))
-        filling = arrays.filled((), values, array.dtype)
-        arrays.overwrite(array, ops.where(mask, filling, array))
-        return
-
-    plan = plan_index(key, array.shape)
-    if plan.indices:
-        _scatter(array, plan, values)
+    if is_mask(key) and key.ndim <= array.ndim and getattr(values, "ndim", 0) == 0:
+        result = _filled_where(array, key, values)
     else:
-        _write_window(array, plan, _aligned(values, plan))
-
-
-def _with_dtype(value: Any, array: ndarray) -> Any:
-    """A list goes straight to the array's dtype, so that float64 loses no digits."""
-    is_list = isinstance(value, list | tuple) and not arrays.holds_arrays(value)
-    return arrays.read_host(value, array.dtype, "setitem") if is_list else value
-
-
-def _is_masked_fill(array: ndarray, key: Any, values: Any) -> bool:
-    """Whether one value goes where a mask says. That needs no size that depends on data."""
-    return (
-        isinstance(key, _runtime.Array)
-        and key.dtype.kind == "b"
-        and getattr(values, "ndim", 0) == 0
-        and key.shape == array.shape[: key.ndim]
-    )
-
-
-def _read_window(array: ndarray, plan: IndexPlan) -> ndarray:
-    window = array if plan.is_whole(array.shape) else ops.slice(array, **plan.window())
-    return _with_shape(window, plan.shape)
-
-
-def _with_shape(array: ndarray, shape: Any) -> ndarray:
-    if array.ndim == len(shape) and all(map(same_size, array.shape, shape)):
-        return array
-    return arrays.reshaped(array, tuple(shape))
-
-
-def _write_window(array: ndarray, plan: IndexPlan, values: Any) -> None:
-    if not plan.is_whole(array.shape):
-        result = ops.update(array, values, **plan.window(), in_place=True)
-    elif getattr(values, "shape", None) == array.shape and values.dtype == array.dtype:
-        result = values
-    elif modes.current.trace is None and not arrays.is_taped(values):
-        result = ops.update(array, values, **plan.window(), in_place=True)
-    else:
-        result = arrays.filled(array.shape, values, array.dtype)
+        plan = plan_index(key, array.shape)
+        result = (_scattered if plan.indices else _updated)(array, plan, values)
     arrays.overwrite(array, result)
 
 
-def _without_leading_ones(values: Any, rank: int) -> Any:
-    extra = getattr(values, "ndim", 0) - rank
-    if extra > 0 and all(map(is_one, values.shape[:extra])):
-        return arrays.reshaped(values, values.shape[extra:])
-    return values
+def _has_shape(array: ndarray, shape: Any) -> bool:
+    return array.ndim == len(shape) and all(map(same_size, array.shape, shape))
 
 
-def _aligned(values: Any, plan: IndexPlan) -> Any:
-    """`values`, which broadcast to the plan's shape, with the axes of its window."""
-    values = _without_leading_ones(values, len(plan.shape))
-    if isinstance(values, Size) or getattr(values, "ndim", 0) == 0:
-        return values
-    padded = (1,) * (len(plan.shape) - values.ndim) + values.shape
-    if len(padded) != len(plan.shape) or any(
-        not is_one(given) and is_one(size) for given, size in zip(padded, plan.shape, strict=True)
+def _with_shape(array: ndarray, shape: Any) -> ndarray:
+    return array if _has_shape(array, shape) else arrays.reshaped(array, tuple(shape))
+
+
+def _filled_where(array: ndarray, mask: ndarray, value: Any) -> ndarray:
+    """One value goes where a mask says. That needs no size that depends on data."""
+    check_mask(mask, array.shape, 0)
+    spread = arrays.reshaped(mask, mask.shape + (1,) * (array.ndim - mask.ndim))
+    return ops.where(spread, arrays.filled((), value, array.dtype), array)
+
+
+def _aligned(values: ndarray, shape: Shape) -> Shape:
+    """The shape of `values` with as many axes as `shape`, to which it must broadcast."""
+    extra = max(values.ndim - len(shape), 0)
+    aligned = (1,) * (len(shape) - values.ndim) + values.shape[extra:]
+    pairs = zip(aligned, shape, strict=True)
+    if not all(map(is_one, values.shape[:extra])) or not all(
+        is_one(given) or may_equal(given, size) for given, size in pairs
     ):
-        raise error.ValueError(
-            f"setitem: shape {values.shape} could not be broadcast to {tuple(plan.shape)}"
-        )
-    # The two shapes differ only in axes of size 1.
-    spanning = (given for given, size in zip(padded, plan.shape, strict=True) if not is_one(size))
-    return _with_shape(values, [1 if is_one(size) else next(spanning) for size in plan.sizes])
+        raise error.ValueError(f"setitem: shape {values.shape} could not be broadcast to {shape}")
+    return aligned
 
 
-def _index_order(plan: IndexPlan) -> tuple[list[int], int]:
-    """An order of the window's axes that has the indexed ones together, and the first of them."""
-    axes = list(range(len(plan.shape)))
-    if not plan.indices_lead:
-        return axes, next(iter(plan.indices))
-    return [*plan.indices, *(axis for axis in axes if axis not in plan.indices)], 0
+def _updated(array: ndarray, plan: IndexPlan, values: Any) -> ndarray:
+    if is_array(values) and values.ndim:
+        aligned = _aligned(values, tuple(plan.shape))
+        sizes = [aligned[plan.places[i]] if i in plan.places else 1 for i in range(array.ndim)]
+        values = _with_shape(values, sizes)
+    if plan.is_whole():
+        if is_array(values) and _has_shape(values, array.shape):
+            return arrays.converted(values, array.dtype)
+        # Then nothing depends on the old values.
+        if modes.current.trace is not None or arrays.is_taped(values):
+            return arrays.filled(array.shape, values, array.dtype)
+    return ops.update(array, values, **plan.window(), in_place=True)
 
 
-def _permuted(array: ndarray, order: list[int]) -> ndarray:
-    return array if order == sorted(order) else ops.transpose(array, axes=order)
-
-
-def _scatter(array: ndarray, plan: IndexPlan, values: Any) -> None:
-    order, axis = _index_order(plan)
-    indices = plan.indices.values()
-    rank = len(plan.shape) - len(indices) + max(index.ndim for index in indices)
-    target = _permuted(_read_window(array, plan), order)
+def _scattered(array: ndarray, plan: IndexPlan, values: Any) -> ndarray:
+    axis, indices = plan.gather_indices()
+    if is_array(values):
+        index_rank = max(getattr(index, "ndim", 0) for index in indices)
+        extra = values.ndim - (len(plan.extents) - len(indices) + index_rank)
+        if extra > 0 and all(map(is_one, values.shape[:extra])):
+            values = arrays.reshaped(values, values.shape[extra:])
+    target = _with_shape(array, plan.extents)
     result = ops.scatter(
-        target,
-        _without_leading_ones(values, rank),
-        *indices,
-        axis=axis,
-        mode="raise",
-        accumulate=False,
-        in_place=True,
+        target, values, *indices, axis=axis, mode="raise", accumulate=False, in_place=True
     )
-    if result is not array:
-        restored = _permuted(result, sorted(range(len(order)), key=order.__getitem__))
-        _write_window(array, plan, _with_shape(restored, plan.sizes))
+    return _with_shape(result, array.shape)
