@@ -54,6 +54,13 @@ WORKLOADS = {
         1.0,
         ("torch", "numpy"),
     ),
+    "eager_chain": Workload(
+        "eager tanh(a*b+c)*a+1, 8M elements",
+        lambda: _normal(*[(8 << 20,)] * 3),
+        ("jax",),
+        1.3,
+        ("torch", "numpy"),
+    ),
     "matmul": Workload(
         "float32 matmul 1024^3", lambda: _normal(*[(1024, 1024)] * 2), ("numpy",), 0.85, ("torch",)
     ),

@@ -16,6 +16,10 @@ def fused_chain(*inputs: Host) -> Work:
     return lambda: chain(a, b, c).block_until_ready()
 
 
+# Eager mlarr is held to JAX's compiled speed.
+eager_chain = fused_chain
+
+
 def _mlp_loss(parameters: list[Any], x: Any, y: Any) -> Any:
     for layer, (weight, bias) in enumerate(parameters):
         x = (jax.nn.relu(x) if layer else x) @ weight + bias

@@ -10,6 +10,11 @@ VERSION = f"mlarr {mlarr.__version__}"
 Work = Callable[[], np.ndarray]
 
 
+def computed(array: np.ndarray) -> np.ndarray:
+    array.wait_to_read()
+    return array
+
+
 def small_add(*inputs: Host) -> Work:
     a, b = map(np.array, inputs)
     return lambda: a + b
@@ -21,9 +26,14 @@ def fused_chain(*inputs: Host) -> Work:
     return lambda: chain(a, b, c)
 
 
+def eager_chain(*inputs: Host) -> Work:
+    a, b, c = map(np.array, inputs)
+    return lambda: computed(np.tanh(a * b + c) * a + 1)
+
+
 def matmul(*inputs: Host) -> Work:
     a, b = map(np.array, inputs)
-    return lambda: a @ b
+    return lambda: computed(a @ b)
 
 
 def mlp_step(images: Host, labels: Host, *values: Host) -> Work:

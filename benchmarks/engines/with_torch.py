@@ -19,6 +19,9 @@ def fused_chain(*inputs: Host) -> Work:
     return lambda: torch.tanh(a * b + c) * a + 1
 
 
+eager_chain = fused_chain
+
+
 def matmul(*inputs: Host) -> Work:
     a, b = map(torch.tensor, inputs)
     return lambda: a @ b

@@ -21,6 +21,7 @@ from mlarr import ndarray as nd
 from mlarr import numpy as np
 from mlarr import numpy_extension as npx
 from mlarr._core import dispatch as _dispatch  # noqa: F401  (completes the runtime's hooks)
+from mlarr._deferred.limits import set_deferral
 from mlarr._jit.function import jit
 from mlarr._jit.grad import grad, value_and_grad
 from mlarr.device import (
@@ -84,6 +85,7 @@ __all__ = [
     "optimizer",
     "profiler",
     "random",
+    "set_deferral",
     "set_np_shape",
     "use_np_shape",
     "util",

@@ -7,9 +7,10 @@ from mlarr._core.dtypes import DType
 from mlarr.numpy import ndarray
 
 class Array:
-    """The base of `ndarray`. It holds either values or, in `_lazy`, an expression."""
+    """The base of `ndarray`. It holds values, a trace's value, or a deferred expression."""
 
     _lazy: Any
+    _deferred: Any
     _source: Any
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -23,12 +24,18 @@ class Op:
     """An op of the dialect. Parameters are pairs of a name and a kind."""
 
     name: str
+    rule: str
+    broadcasts: bool
+    differentiable: bool
     operands: tuple[tuple[str, str], ...]
     attributes: tuple[tuple[str, str], ...]
-    def __call__(self, *operands: Any, in_place: bool = False, **attributes: Any) -> Any:
+    def __call__(
+        self, *operands: Any, in_place: bool = False, now: bool = False, **attributes: Any
+    ) -> Any:
         """Promote the operands and apply the op.
 
-        With `in_place`, the result may be the first operand, overwritten.
+        With `in_place`, the result may be the first operand, overwritten. With `now`, a call on
+        arrays that hold values is not deferred.
         """
 
 class Kernel:
@@ -55,6 +62,13 @@ def configure(**hooks: object) -> None: ...
 
 # Arrays.
 def lazy_array(lazy: object, shape: tuple[Any, ...], dtype: DType) -> ndarray: ...
+def deferred_array(deferred: object, shape: tuple[int, ...], dtype: DType) -> ndarray: ...
+def bind(deferred: Array, memory: Array, first: int) -> None:
+    """Make a deferred array a view of `memory`."""
+
+def defer_from(elements: int) -> None: ...
+def address(array: Array) -> int: ...
+def snapshot_is_free(array: Array) -> bool: ...
 def view(array: Array, first: int, shape: Iterable[SupportsIndex]) -> ndarray:
     """The elements from number `first` on. Writes to either array show in both."""
 
@@ -102,6 +116,7 @@ def register_routine(name: str, address: int) -> None: ...
 def counters() -> dict[str, int]: ...
 def count_compile() -> None: ...
 def memory() -> dict[str, int]: ...
+def memory_capacity() -> int: ...
 def host_target() -> str: ...
 def thread_count() -> int: ...
 def set_thread_count(count: int) -> None: ...

@@ -4,6 +4,7 @@
 #include "runtime/core/Counters.h"
 #include "runtime/core/ThreadPool.h"
 
+#include <chrono>
 #include <csetjmp>
 #include <exception>
 
@@ -19,6 +20,12 @@ struct Routine {
 std::atomic<const Routine *> newestRoutine;
 
 thread_local void *taskScratch;
+
+using Clock = std::chrono::steady_clock;
+std::atomic<void (*)()> interruptCheck;
+constexpr auto kCheckInterval = std::chrono::milliseconds(100);
+/// A grain takes several microseconds, so a round takes about as long as that.
+constexpr int64_t kGrainsPerThreadAndRound = 8192;
 
 /// One run of a kernel, which sees only the base class.
 struct Call : MlarrServices {
@@ -66,6 +73,9 @@ struct Call : MlarrServices {
 
   void runLoop(MlarrTask task, void *environment, int64_t count, int64_t grain,
                int64_t scratchBytes);
+  void runRound(MlarrTask task, void *environment, int64_t first, int64_t count,
+                int64_t grain, int64_t scratchBytes);
+  void checkInterrupt();
 
   [[noreturn]] void raise(int64_t kind, const char *message, int64_t count,
                           const int64_t *values);
@@ -82,6 +92,7 @@ struct Call : MlarrServices {
   std::vector<Result> &results;
   void *firstResultMemory;
   Block *temporaries = nullptr;
+  Clock::time_point lastCheck;
   std::exception_ptr error;
   std::jmp_buf exit;
 };
@@ -93,6 +104,32 @@ void Call::runLoop(MlarrTask task, void *environment, int64_t count,
   if (count <= grain && scratchBytes == 0)
     return task(this, environment, 0, count);
 
+  int64_t round;
+  if (__builtin_mul_overflow(std::max<int64_t>(grain, 1),
+                             kGrainsPerThreadAndRound * threadCount(), &round))
+    round = count;
+  for (int64_t first = 0, size; first < count; first += size) {
+    size = std::min(round, count - first);
+    checkInterrupt();
+    runRound(task, environment, first, size, grain, scratchBytes);
+  }
+}
+
+void Call::checkInterrupt() {
+  void (*check)() = interruptCheck.load(std::memory_order_relaxed);
+  if (!check || firstResultMemory)
+    return;
+  Clock::time_point now = Clock::now();
+  if (lastCheck == Clock::time_point()) {
+    lastCheck = now;
+  } else if (now - lastCheck >= kCheckInterval) {
+    lastCheck = now;
+    check();
+  }
+}
+
+void Call::runRound(MlarrTask task, void *environment, int64_t first,
+                    int64_t count, int64_t grain, int64_t scratchBytes) {
   // A task cannot fail, so all scratch memory is taken before any of them runs.
   Team team(count, grain);
   int64_t stride = 0;
@@ -105,7 +142,7 @@ void Call::runLoop(MlarrTask task, void *environment, int64_t count,
   }
   auto runRange = [&](int thread, int64_t begin, int64_t end) {
     taskScratch = static_cast<char *>(memory.data()) + thread * stride;
-    task(this, environment, begin, end);
+    task(this, environment, first + begin, first + end);
   };
   team.run(
       [](void *context, int thread, int64_t begin, int64_t end) {
@@ -176,6 +213,8 @@ void launch(MlarrKernel kernel, const MlarrArgument *tensors,
     std::rethrow_exception(call.error);
   }
 }
+
+void setInterruptCheck(void (*check)()) { interruptCheck = check; }
 
 void registerRoutine(std::string name, void *address) {
   auto *routine = new Routine{std::move(name), address, newestRoutine};

@@ -25,6 +25,11 @@ void launch(MlarrKernel kernel, const MlarrArgument *tensors,
             const int64_t *sizes, std::vector<Result> &results,
             void *firstResultMemory = nullptr);
 
+/// `check` is called about ten times a second, between the parallel loops of a
+/// long launch, and ends the launch by throwing. A launch that works in place
+/// is never ended, since it would leave half an array.
+void setInterruptCheck(void (*check)());
+
 /// Makes `address` the answer of MlarrServices::routine for `name`.
 void registerRoutine(std::string name, void *address);
 

@@ -63,9 +63,7 @@ Tensor Tensor::view(int64_t first, Shape shape) const {
 Tensor Tensor::snapshot(Shape shape) const {
   checkSameCount(*this, shape);
   Tensor result;
-  // Sharing a small part would keep the whole buffer alive, and make the next
-  // write copy all of it.
-  if (isPinned() || 2 * bytes() < storage->bytes) {
+  if (!snapshotIsFree()) {
     result = copy();
   } else {
     result.type = type;
@@ -74,6 +72,12 @@ Tensor Tensor::snapshot(Shape shape) const {
   }
   result.sizes = std::move(shape);
   return result;
+}
+
+bool Tensor::snapshotIsFree() const {
+  // Sharing a small part would keep the whole buffer alive, and make the next
+  // write copy all of it.
+  return !isPinned() && 2 * bytes() >= storage->bytes;
 }
 
 Tensor Tensor::copy() const {

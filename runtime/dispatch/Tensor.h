@@ -38,6 +38,7 @@ public:
   Tensor view(int64_t first, Shape shape) const;
   /// Today's values, in a shape with as many elements. Usually copies nothing.
   Tensor snapshot(Shape shape) const;
+  bool snapshotIsFree() const;
   Tensor copy() const;
 
   /// Whether a write would show through `other`.

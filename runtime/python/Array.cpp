@@ -19,6 +19,7 @@ nb::object allocate(DType dtype) {
   new (&array.tensor) Tensor();
   array.dtype = dtype;
   array.lazy = Py_NewRef(Py_None);
+  array.deferred = Py_NewRef(Py_None);
   array.source = Py_NewRef(Py_None);
   return nb::steal(object);
 }
@@ -26,12 +27,14 @@ nb::object allocate(DType dtype) {
 int traverse(PyObject *object, visitproc visit, void *arg) {
   Py_VISIT(Py_TYPE(object));
   Py_VISIT(self(object).lazy);
+  Py_VISIT(self(object).deferred);
   Py_VISIT(self(object).source);
   return 0;
 }
 
 int clear(PyObject *object) {
   Py_XSETREF(self(object).lazy, Py_NewRef(Py_None));
+  Py_XSETREF(self(object).deferred, Py_NewRef(Py_None));
   Py_XSETREF(self(object).source, Py_NewRef(Py_None));
   return 0;
 }
@@ -42,6 +45,7 @@ void deallocate(PyObject *object) {
   array.tensor.~Tensor();
   Py_XDECREF(array.shape);
   Py_XDECREF(array.lazy);
+  Py_XDECREF(array.deferred);
   Py_XDECREF(array.source);
   PyTypeObject *type = Py_TYPE(object);
   type->tp_free(object);
@@ -65,11 +69,21 @@ PyObject *getDType(PyObject *object, void *) {
   return guarded([&] { return toPython(self(object).dtype); });
 }
 
-nb::object newLazyArray(nb::handle lazy, nb::tuple shape, nb::handle dtype) {
+template <PyObject *Array::*field>
+nb::object newExpression(nb::handle value, nb::tuple shape, nb::handle dtype) {
   nb::object object = allocate(readDType(dtype));
   self(object.ptr()).shape = shape.release().ptr();
-  Py_SETREF(self(object.ptr()).lazy, lazy.inc_ref().ptr());
+  Py_SETREF(self(object.ptr()).*field, value.inc_ref().ptr());
   return object;
+}
+
+/// Makes a deferred array a view of `memory`.
+void bind(nb::handle deferred, nb::handle memory, int64_t first) {
+  Array *array = asArray(deferred);
+  if (!array || array->deferred == Py_None)
+    return;
+  array->tensor = tensorOf(memory).view(first, readShape(array->shape));
+  Py_SETREF(array->deferred, Py_NewRef(Py_None));
 }
 
 bool writesOverlap(nb::list arrays, nb::list written) {
@@ -98,6 +112,8 @@ Array *asArray(nb::handle object) {
 
 Tensor &tensorOf(nb::handle object) {
   Array *array = asArray(object);
+  if (array && array->deferred != Py_None)
+    hooks.compute(object);
   if (!array || !array->tensor)
     throw Error(ErrorKind::Type, "expected an array that holds its values");
   return array->tensor;
@@ -115,6 +131,8 @@ void bindArray(nb::module_ &module) {
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"
   static PyMemberDef members[] = {
       {"_lazy", Py_T_OBJECT_EX, offsetof(Array, lazy), Py_READONLY, nullptr},
+      {"_deferred", Py_T_OBJECT_EX, offsetof(Array, deferred), Py_READONLY,
+       nullptr},
       {"_source", Py_T_OBJECT_EX, offsetof(Array, source), 0, nullptr},
       {}};
 #pragma GCC diagnostic pop
@@ -141,7 +159,14 @@ void bindArray(nb::module_ &module) {
     throw nb::python_error();
   module.attr("Array") = nb::handle(reinterpret_cast<PyObject *>(baseType));
 
-  module.def("lazy_array", newLazyArray);
+  module.def("lazy_array", newExpression<&Array::lazy>);
+  module.def("deferred_array", newExpression<&Array::deferred>);
+  module.def("bind", bind);
+  module.def("address", [](nb::handle array) {
+    return reinterpret_cast<uintptr_t>(tensorOf(array).data());
+  });
+  module.def("snapshot_is_free",
+             [](nb::handle array) { return tensorOf(array).snapshotIsFree(); });
   module.def("view", [](nb::handle array, int64_t first, nb::handle shape) {
     return newArray(tensorOf(array).view(first, readShape(shape)));
   });

@@ -13,15 +13,17 @@ struct Array {
   DType dtype;
   /// The shape as a tuple, made on demand for a tensor.
   PyObject *shape;
-  /// The expression that stands for the values, or None.
+  /// What stands for the values in a trace, or None.
   PyObject *lazy;
+  /// What will compute the values when they are needed, or None.
+  PyObject *deferred;
   /// Where the tape recorded this array, or None.
   PyObject *source;
 };
 
 /// Null for any other object.
 Array *asArray(nb::handle object);
-/// Throws unless `object` is an array that holds its values.
+/// Computes a deferred array. Throws unless `object` is an array with values.
 Tensor &tensorOf(nb::handle object);
 nb::object newArray(Tensor tensor);
 

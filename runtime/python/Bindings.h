@@ -18,8 +18,11 @@ struct Hooks {
   nb::handle errors;
   /// Mappings from a DType's number to NumPy's dtype, and back.
   nb::handle dtypes, dtypeCodes;
-  /// (op, operands, attributes): a call that is traced or needs conversions.
+  /// (op, operands, attributes, in_place): a call that is traced, may be
+  /// deferred, or needs conversions.
   nb::handle apply;
+  /// (array): gives a deferred array its values. `share` may refuse.
+  nb::handle compute, share;
   /// (op, operand descriptions, attributes) -> the program for a collapsed
   /// call.
   nb::handle program;

@@ -67,19 +67,22 @@ public:
     return true;
   }
 
-  nb::object run(std::span<PyObject *const> attributeObjects, bool inPlace) {
+  nb::object run(std::span<PyObject *const> attributeObjects,
+                 CallOptions options) {
     if (!attributeObjects.empty() || !planUniform())
       planByRule(attributeObjects);
+    int64_t work = elementCount(resultShapes[0]);
+    for (const Tensor *tensor : tensors)
+      work = std::max(work, tensor->count());
+    if (work >= deferFrom && !options.now && !options.inPlace)
+      return {};
     std::shared_ptr<Compiled> compiled = findKernel();
-    void *target = inPlace && !taped ? claimFirstOperand() : nullptr;
+    void *target = options.inPlace && !taped ? claimFirstOperand() : nullptr;
 
     std::pmr::vector<MlarrArgument> arguments(&arena);
     arguments.reserve(tensors.size());
-    int64_t work = elementCount(resultShapes[0]);
-    for (size_t i = 0; i < tensors.size(); ++i) {
+    for (size_t i = 0; i < tensors.size(); ++i)
       arguments.push_back({tensors[i]->data(), operands[i].shape.data()});
-      work = std::max(work, tensors[i]->count());
-    }
     std::vector<Result> results;
     try {
       if (work < kKeepGilBelow)
@@ -303,9 +306,10 @@ private:
 
 nb::object runEagerly(const OpInfo &op, nb::handle opObject,
                       std::span<PyObject *const> operands,
-                      std::span<PyObject *const> attributes, bool inPlace) {
+                      std::span<PyObject *const> attributes,
+                      CallOptions options) {
   EagerCall call(op, opObject, operands);
-  return call.readOperands() ? call.run(attributes, inPlace) : nb::object();
+  return call.readOperands() ? call.run(attributes, options) : nb::object();
 }
 
 } // namespace mlarr::python

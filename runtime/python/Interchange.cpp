@@ -88,6 +88,9 @@ int getBuffer(PyObject *self, Py_buffer *view, int flags) {
   static constexpr const char *formats[kDTypeCount] = {
       "?", "b", "h", "i", "l", "B", "H", "I", "L", "e", nullptr, "f", "d"};
   view->obj = nullptr;
+  if (asArray(self)->deferred != Py_None &&
+      !nb::steal(PyObject_CallOneArg(hooks.share.ptr(), self)))
+    return -1;
   Tensor &tensor = asArray(self)->tensor;
   const char *format = tensor ? formats[int(tensor.dtype())] : nullptr;
   bool wantsColumns = (flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS;

@@ -47,6 +47,11 @@ void Kernel::launchUnlocked(std::span<const Tensor *const> held,
 }
 
 void bindKernels(nb::module_ &module) {
+  setInterruptCheck([] {
+    nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0)
+      throw nb::python_error();
+  });
   nb::class_<Kernel>(module, "Kernel").def("__call__", callKernel);
   nb::class_<SharedObject>(module, "SharedObject", nb::is_weak_referenceable())
       .def("__init__",

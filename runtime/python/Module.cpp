@@ -1,8 +1,9 @@
 // mlarr._runtime. python/mlarr/_runtime.pyi documents it.
 #include "runtime/core/Counters.h"
 #include "runtime/core/Cpu.h"
+#include "runtime/core/Machine.h"
 #include "runtime/core/ThreadPool.h"
-#include "runtime/python/Bindings.h"
+#include "runtime/python/Eager.h"
 
 #include <nanobind/stl/string_view.h>
 
@@ -17,6 +18,8 @@ static void configure(nb::kwargs values) {
                             {"dtypes", &hooks.dtypes},
                             {"dtype_codes", &hooks.dtypeCodes},
                             {"apply", &hooks.apply},
+                            {"compute", &hooks.compute},
+                            {"share", &hooks.share},
                             {"program", &hooks.program},
                             {"record", &hooks.record}})
     if (values.contains(name))
@@ -66,6 +69,8 @@ NB_MODULE(_runtime, module) {
   module.def("counters", readCounters);
   module.def("count_compile", [] { ++counters().compiles; });
   module.def("memory", readMemory);
+  module.def("memory_capacity", memoryCapacity);
+  module.def("defer_from", [](int64_t elements) { deferFrom = elements; });
   module.def("host_target", hostTarget);
   module.def("thread_count", threadCount);
   module.def("set_thread_count", setThreadCount);

@@ -24,20 +24,22 @@ nb::str toPython(std::string_view text) {
                                    " attribute " + std::string(name));
 }
 
-/// op(*operands, in_place=False, **attributes)
+/// op(*operands, in_place=False, now=False, **attributes)
 nb::object call(PyObject *self, PyObject *const *arguments, size_t count,
                 PyObject *keywords) {
   const OpInfo &op = *reinterpret_cast<Op *>(self)->info;
   std::span operands(arguments, count);
   std::vector<PyObject *> attributes(op.attributes.size());
-  bool inPlace = false;
+  CallOptions options;
   for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
     std::string_view name = PyUnicode_AsUTF8(PyTuple_GET_ITEM(keywords, i));
     auto found = std::ranges::find(op.attributes, name, &Parameter::name);
     if (found != op.attributes.end())
       attributes[found - op.attributes.begin()] = arguments[count + i];
     else if (name == "in_place")
-      inPlace = arguments[count + i] == Py_True;
+      options.inPlace = arguments[count + i] == Py_True;
+    else if (name == "now")
+      options.now = arguments[count + i] == Py_True;
     else
       throwBadAttribute(op, "unknown", name);
   }
@@ -46,7 +48,7 @@ nb::object call(PyObject *self, PyObject *const *arguments, size_t count,
       throwBadAttribute(op, "missing", op.attributes[i].name);
 
   if (!threadMode.tracing)
-    if (nb::object result = runEagerly(op, self, operands, attributes, inPlace))
+    if (nb::object result = runEagerly(op, self, operands, attributes, options))
       return result;
 
   nb::dict named;
@@ -55,7 +57,7 @@ nb::object call(PyObject *self, PyObject *const *arguments, size_t count,
   return hooks.apply(
       nb::handle(self),
       mapToTuple(operands, [](PyObject *each) { return nb::borrow(each); }),
-      named);
+      named, options.inPlace);
 }
 
 PyObject *vectorcall(PyObject *self, PyObject *const *arguments, size_t flagged,
@@ -80,6 +82,11 @@ PyObject *property(PyObject *self, void *) {
 }
 
 nb::object nameOf(const OpInfo &op) { return toPython(op.name); }
+nb::object ruleOf(const OpInfo &op) { return toPython(op.ruleName); }
+nb::object broadcasts(const OpInfo &op) { return nb::bool_(op.broadcasts); }
+nb::object differentiable(const OpInfo &op) {
+  return nb::bool_(op.differentiable);
+}
 nb::object operandsOf(const OpInfo &op) { return describe(op.operands); }
 nb::object attributesOf(const OpInfo &op) { return describe(op.attributes); }
 
@@ -105,6 +112,9 @@ void bindOps(nb::module_ &module) {
                                   {}};
   static PyGetSetDef properties[] = {
       {"name", property<nameOf>, nullptr, nullptr, nullptr},
+      {"rule", property<ruleOf>, nullptr, nullptr, nullptr},
+      {"broadcasts", property<broadcasts>, nullptr, nullptr, nullptr},
+      {"differentiable", property<differentiable>, nullptr, nullptr, nullptr},
       {"operands", property<operandsOf>, nullptr, nullptr, nullptr},
       {"attributes", property<attributesOf>, nullptr, nullptr, nullptr},
       {}};

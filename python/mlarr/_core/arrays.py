@@ -1,6 +1,6 @@
 """What can be done to an array besides applying an op: convert, reshape, view and overwrite it.
 
-Each function works on arrays that hold values and on those of a trace.
+Each function works on arrays that hold values, on deferred ones, and on those of a trace.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from mlarr._core import dtypes, ops
 from mlarr._core.arguments import Shape
 from mlarr._core.dtypes import DType
 from mlarr._core.modes import current
+from mlarr._deferred import cells
 from mlarr._graph.builder import GraphBuilder
 from mlarr._graph.graph import Value
 from mlarr._graph.size import Size, is_one
@@ -34,8 +35,12 @@ def from_host(host: numpy.ndarray[Any, Any], op: str) -> ndarray:
 
 
 def to_host(array: ndarray) -> numpy.ndarray[Any, Any]:
-    array = computed(array)
-    host = numpy.empty(array.shape, array.dtype)
+    array = cells.values_of(computed(array))
+    cells.compute(array)
+    try:
+        host = numpy.empty(array.shape, array.dtype)
+    except MemoryError:
+        raise error.MemoryError(f"asnumpy: cannot allocate {array.nbytes} bytes") from None
     _runtime.read_into(array, host.reshape(-1).view("uint8").data)
     return host
 
@@ -53,6 +58,10 @@ def computed(array: ndarray) -> ndarray:
 def unwrapped(value: Any) -> Any:
     """The `np` array behind an `nd` array; any other value as it is."""
     return value.as_np_ndarray() if hasattr(type(value), "as_np_ndarray") else value
+
+
+def wait_for(array: ndarray) -> None:
+    cells.compute(cells.values_of(computed(array)))
 
 
 def as_operand(value: Any, op: str) -> Any:
@@ -138,7 +147,7 @@ def reshaped(array: ndarray, shape: Shape) -> ndarray:
     if current.trace is not None or array._lazy is not None:
         return ops.reshape(array, shape=shape)
     _runtime.infer(ops.reshape, [(array.dtype, array.shape)], {"shape": shape})
-    result = _runtime.snapshot(array, shape)
+    result = cells.snapshot(array, shape)
     if is_taped(array):
         result._source = array._source[0].copy_of(array._source[1])
     return result
@@ -148,7 +157,7 @@ def detached(array: ndarray) -> ndarray:
     """The same memory, but no gradient flows back through it."""
     if current.trace is not None or array._lazy is not None:
         return ops.stop_gradient(array)
-    return _runtime.view(array, 0, array.shape)
+    return cells.alias(array)
 
 
 def is_taped(value: Any) -> bool:
@@ -168,7 +177,7 @@ def viewed(array: ndarray, offsets: Shape, sizes: Shape, shape: Shape) -> ndarra
         first = 0
         for offset, size in zip(offsets, array.shape, strict=True):
             first = first * size + offset
-        result = _runtime.view(array, first if math.prod(sizes) else 0, shape)
+        result = cells.view(array, first if math.prod(sizes) else 0, shape)
     result._base = array
     return result
 
@@ -196,7 +205,7 @@ def overwrite(target: ndarray, values: ndarray) -> None:
     if current.trace is not None:
         current.trace.write(target, values)
         return
-    _runtime.assign(computed(target), computed(values))
+    cells.assign(computed(target), computed(values))
     if is_taped(values):
         target._source = values._source
 

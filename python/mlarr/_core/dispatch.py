@@ -1,4 +1,4 @@
-"""What the C++ dispatcher asks of Python: conversions, tracing, and programs for new kernels."""
+"""What the C++ dispatcher asks of Python: conversions, tracing, deferral and new kernels."""
 
 from __future__ import annotations
 
@@ -9,18 +9,21 @@ from mlarr._compile.program import Program
 from mlarr._core import arrays
 from mlarr._core.dtypes import DType
 from mlarr._core.modes import current
+from mlarr._deferred import calls
 from mlarr._graph.builder import GraphBuilder
 from mlarr._graph.size import Size
 from mlarr._graph.trace import escaped
 
 
-def _apply(op: _runtime.Op, operands: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
+def _apply(
+    op: _runtime.Op, operands: tuple[Any, ...], attributes: dict[str, Any], in_place: bool
+) -> Any:
     converted = [arrays.as_operand(operand, op.name) for operand in operands]
     if current.trace is not None:
         return current.trace.call(op, converted, attributes)
     if any(isinstance(x, Size) or getattr(x, "_lazy", None) is not None for x in converted):
         raise escaped(op.name)
-    return op(*converted, **attributes)
+    return calls.apply(op, converted, attributes, in_place)
 
 
 def _program_for_eager_call(

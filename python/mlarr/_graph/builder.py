@@ -29,7 +29,7 @@ def _user_location() -> tuple[str, int] | None:
     return frame and (frame.f_code.co_filename, frame.f_lineno)
 
 
-def _plain_attribute(kind: str, value: Any) -> Any:
+def plain_attribute(kind: str, value: Any) -> Any:
     if kind in ("ints", "sizes"):
         keep = Size if kind == "sizes" else int
         return tuple(item if type(item) is keep else int(item) for item in value)
@@ -125,9 +125,7 @@ class GraphBuilder:
     def apply(
         self, op: _runtime.Op, operands: Sequence[Value], attributes: Mapping[str, Any]
     ) -> Sequence[Value]:
-        attributes = {
-            name: _plain_attribute(kind, attributes[name]) for name, kind in op.attributes
-        }
+        attributes = {name: plain_attribute(kind, attributes[name]) for name, kind in op.attributes}
         results = self.infer(op, operands, attributes)
         return self.append(Operation(op.name, operands, attributes, results))
 

@@ -97,7 +97,7 @@ def _in_graph(
 def _on_tape(evaluate: Evaluate, inputs: Sequence[ndarray]) -> tuple[ndarray, list[ndarray]]:
     # Inside another grad, or autograd.record, this gradient needs a gradient too.
     nested = _runtime.is_recording()
-    variables = [_runtime.snapshot(arrays.computed(array), array.shape) for array in inputs]
+    variables = [arrays.reshaped(arrays.computed(array), array.shape) for array in inputs]
     for variable, array in zip(variables, inputs, strict=True):
         variable._source = (Identity([array._source if nested else None]), 0)
     with modes.Scope(recording=True):

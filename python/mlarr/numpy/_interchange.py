@@ -9,6 +9,7 @@ import numpy
 from mlarr import _runtime, error
 from mlarr._core import arrays
 from mlarr._core.arguments import check_order
+from mlarr._deferred import cells
 from mlarr.device import Device, check_device
 from mlarr.numpy._ndarray import ndarray
 
@@ -63,7 +64,7 @@ def shares_memory(a: Any, b: Any, max_work: int | None = None) -> bool:
     The answer is exact. `max_work` bounds the search through a strided NumPy array.
     """
     if isinstance(a, ndarray) and isinstance(b, ndarray):
-        return _runtime.overlap(arrays.computed(a), arrays.computed(b))
+        return cells.overlap(arrays.computed(a), arrays.computed(b))
     work: Any = -1 if max_work is None else max_work
     return bool(numpy.shares_memory(numpy.asarray(a), numpy.asarray(b), work))
 

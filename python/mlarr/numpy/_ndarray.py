@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 from collections.abc import Iterator
@@ -98,8 +99,8 @@ class ndarray(Methods):
         return arrays.to_host(self)
 
     def wait_to_read(self) -> None:
-        """Return once the values are computed."""
-        arrays.computed(self)
+        """Compute the values, if they were deferred."""
+        arrays.wait_for(self)
 
     def item(self, *index: Any) -> Any:
         """The only element, or the one at `index`, as a Python number."""
@@ -170,7 +171,9 @@ class ndarray(Methods):
         # The buffer protocol has no code for bfloat16.
         can_share = self.dtype.name != "bfloat16" and (dtype is None or self.dtype == dtype)
         if can_share and not copy:
-            return numpy.asarray(memoryview(arrays.computed(self)))
+            # A part of a huge deferred array has no memory either.
+            with contextlib.suppress(BufferError):
+                return numpy.asarray(memoryview(arrays.computed(self)))
         if copy is False:
             raise error.ValueError(f"NumPy cannot have this {self.dtype} array without a copy")
         return numpy.asarray(self.asnumpy(), dtype)

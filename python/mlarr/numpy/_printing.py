@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from mlarr import error
-from mlarr._core import dtypes
+from mlarr._core import dtypes, modes, ops
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -31,6 +31,22 @@ def _traced(array: ndarray) -> str:
     return f"<traced {array.dtype} array of shape {array.shape}>"
 
 
+def _values(array: ndarray, **layout: Any) -> str:
+    """A summary reads only the elements that it shows, so a deferred array stays deferred."""
+    options = numpy.get_printoptions()
+    if array.size <= options["threshold"] or not array.ndim:
+        return numpy.array2string(array.asnumpy(), **layout)
+    edge = options["edgeitems"]
+    # One more than is shown, which NumPy replaces with dots.
+    kept = [
+        range(size) if size <= 2 * edge else [*range(edge + 1), *range(size - edge, size)]
+        for size in array.shape
+    ]
+    with modes.tracing(None), modes.Scope(recording=False):
+        corners = ops.gather(array, *numpy.ix_(*kept), axis=0, mode="clip").asnumpy()
+    return numpy.array2string(corners, threshold=0, **layout)
+
+
 def array_repr(array: ndarray) -> str:
     if array._lazy is not None:
         return _traced(array)
@@ -39,12 +55,14 @@ def array_repr(array: ndarray) -> str:
         array.dtype == dtypes.BOOL and array.size
     )
     details += [] if is_implied else [f"dtype={array.dtype}"]
-    values = numpy.array2string(array.__array__(), separator=", ", prefix="array(", suffix=")")
+    values = _values(array, separator=", ", prefix="array(", suffix=")")
     return f"array({', '.join([values, *details])})"
 
 
 def array_str(array: ndarray) -> str:
-    return _traced(array) if array._lazy is not None else str(array.__array__())
+    if array._lazy is not None:
+        return _traced(array)
+    return _values(array) if array.ndim else str(array.asnumpy())
 
 
 def array_format(array: ndarray, spec: str) -> str:

@@ -1,5 +1,6 @@
 """Settings of the whole process."""
 
+from mlarr._deferred import cells
 from mlarr.util import (
     is_np_array,
     is_np_default_dtype,
@@ -29,4 +30,5 @@ __all__ = [
 
 
 def waitall() -> None:
-    """Return when all ops have finished, which they have by the time that they return."""
+    """Compute the deferred arrays, except huge fills and any over an eighth of the memory."""
+    cells.compute_all()
