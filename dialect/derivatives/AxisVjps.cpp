@@ -26,19 +26,6 @@ Grads extremumVjp(Op op, const Vjp &v) {
   return {where(wins, g / winners, 0)};
 }
 
-/// For each element, the product of the others along `axis`. It divides by
-/// nothing, so it is right at zeros to every order.
-Expr productOfOthers(Expr x, int64_t axis) {
-  ImplicitLocOpBuilder &builder = x.builder();
-  Sizes shape = x.shape();
-  Size length = std::exchange(shape[axis], builder.getIndexAttr(1));
-  Expr ones = broadcastTo(x.constant(1), shape);
-  Expr before = apply<CumprodOp>(concatenate({ones, x}, axis), axis, false);
-  Expr after = apply<CumprodOp>(concatenate({x, ones}, axis), axis, true);
-  before = sliceAxis(before, axis, builder.getIndexAttr(0), length);
-  return before * sliceAxis(after, axis, builder.getIndexAttr(1), length);
-}
-
 Grads prodVjp(ProdOp op, const Vjp &v) {
   // Scans are not defined on bools.
   auto asNumber = [](Expr x) {
@@ -82,6 +69,17 @@ Grads cumprodVjp(CumprodOp op, const Vjp &v) {
 
 } // namespace
 
+Expr productOfOthers(Expr x, int64_t axis) {
+  ImplicitLocOpBuilder &builder = x.builder();
+  Sizes shape = x.shape();
+  Size length = std::exchange(shape[axis], builder.getIndexAttr(1));
+  Expr ones = broadcastTo(x.constant(1), shape);
+  Expr before = apply<CumprodOp>(concatenate({ones, x}, axis), axis, false);
+  Expr after = apply<CumprodOp>(concatenate({x, ones}, axis), axis, true);
+  before = sliceAxis(before, axis, builder.getIndexAttr(0), length);
+  return before * sliceAxis(after, axis, builder.getIndexAttr(1), length);
+}
+
 void defineAxisVjps(MLIRContext &c) {
   defVjp<SumOp>(c, [](SumOp op, const Vjp &v) {
     Expr g = aligned(op, v.cotangent());
@@ -90,6 +88,13 @@ void defineAxisVjps(MLIRContext &c) {
   defVjp<ProdOp>(c, [](ProdOp op, const Vjp &v) { return prodVjp(op, v); });
   defVjp<MaxOp>(c, [](MaxOp op, const Vjp &v) { return extremumVjp(op, v); });
   defVjp<MinOp>(c, [](MinOp op, const Vjp &v) { return extremumVjp(op, v); });
+
+  defVjp<NormOp>(c, [](NormOp op, const Vjp &v) {
+    // At the origin the input is 0, and so is the gradient.
+    Expr length = aligned(op, v.result());
+    Expr direction = v.input() / where(isEqual(length, 0), 1, length);
+    return Grads{direction * aligned(op, v.cotangent())};
+  });
 
   defVjp<CumsumOp>(c, [](CumsumOp op, const Vjp &v) {
     return Grads{

@@ -10,5 +10,6 @@ void mlarr::registerDerivatives(mlir::DialectRegistry &registry) {
     defineAxisVjps(*context);
     defineLayerVjps(*context);
     defineLayoutVjps(*context);
+    defineMatrixVjps(*context);
   });
 }

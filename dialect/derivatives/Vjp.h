@@ -58,12 +58,17 @@ void defVjp(mlir::MLIRContext &context, Rule, Filter = {}) {
   Op::template attachInterface<VjpModel<Op, Rule, Filter>>(context);
 }
 
+/// For each element, the product of the others along `axis`. It divides by
+/// nothing, so it is right at zeros to every order.
+Expr productOfOthers(Expr x, int64_t axis);
+
 void defineElementwiseVjps(mlir::MLIRContext &context);
 void defineFunctionVjps(mlir::MLIRContext &context);
 void defineRandomVjps(mlir::MLIRContext &context);
 void defineAxisVjps(mlir::MLIRContext &context);
 void defineLayerVjps(mlir::MLIRContext &context);
 void defineLayoutVjps(mlir::MLIRContext &context);
+void defineMatrixVjps(mlir::MLIRContext &context);
 
 void registerDerivatives(mlir::DialectRegistry &registry);
 

@@ -19,6 +19,10 @@ def Mlarr_ProdOp : Mlarr_ReduceOp<"prod", "reduce", "Any", "Product; on bools, a
 def Mlarr_MaxOp : Mlarr_ReduceOp<"max", "reduceNonEmpty", "Any", "Maximum; NaN wins">;
 def Mlarr_MinOp : Mlarr_ReduceOp<"min", "reduceNonEmpty", "Any", "Minimum; NaN wins">;
 def Mlarr_MeanOp : Mlarr_ReduceOp<"mean", "reduce", "Float", "Mean", [Mlarr_Composite]>;
+def Mlarr_NormOp : Mlarr_ReduceOp<"norm", "reduce", "Float",
+    "Euclidean norm; its squares neither overflow nor underflow", [Mlarr_Composite]> {
+  let hasFolder = 0;
+}
 
 class Mlarr_AlongAxisOp<string mnemonic, string ruleName, string domainName,
                         string text, list<Trait> traits = [], dag more = (ins)>

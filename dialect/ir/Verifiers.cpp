@@ -9,7 +9,7 @@ namespace {
 
 template <typename Op>
 LogicalResult verifyFailure(Op op) {
-  if (op.getKind() > static_cast<uint32_t>(ErrorKind::NotImplemented))
+  if (op.getKind() > static_cast<uint32_t>(ErrorKind::LinAlg))
     return op.emitOpError("has the unknown error kind ") << op.getKind();
   size_t placeholders = op.getMessage().count("{}");
   // Later ones are text, which may come from the user.
@@ -40,5 +40,12 @@ LogicalResult GradientOp::verify() {
 LogicalResult CheckOp::verify() { return verifyFailure(*this); }
 
 LogicalResult RaiseOp::verify() { return verifyFailure(*this); }
+
+LogicalResult LapackCallOp::verify() {
+  if (llvm::count_if(getInputs().getTypes(), llvm::IsaPred<MemRefType>) !=
+      std::ssize(getOffsets()))
+    return emitOpError("needs one offset for each buffer");
+  return success();
+}
 
 } // namespace mlarr

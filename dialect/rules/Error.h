@@ -16,6 +16,7 @@ enum class ErrorKind : int32_t {
   Index,
   Memory,
   NotImplemented,
+  LinAlg, ///< A kind of Value.
 };
 
 class Error : public std::runtime_error {

@@ -23,6 +23,9 @@ Rule windows, overlapAdd, convolution, deconvolution, pool, normalize;
 // SearchRules.cpp
 Rule searchsorted, nonzero, topK;
 
+// MatrixRules.cpp
+Rule cholesky, solve, det, qr, svd, eigh, eig, pinv;
+
 // AxisRules.cpp
 Rule reduce, reduceNonEmpty, argReduce, argsort, alongAxis, matmul,
     fullyConnected;

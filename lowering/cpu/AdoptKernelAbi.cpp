@@ -131,11 +131,61 @@ void replaceRaise(RaiseOp op, SymbolTable &symbols) {
   op.erase();
 }
 
+/// A task may call no service, so routines are looked up before its loop.
+Value lookUpRoutine(LapackCallOp op, SymbolTable &symbols) {
+  Operation *point = op;
+  while (auto loop = point->getParentOfType<scf::ParallelOp>())
+    point = loop;
+  OpBuilder builder(point);
+  Emitter e(builder, op.getLoc());
+  return callService(e, offsetof(MlarrServices, routine), pointerType(e),
+                     cString(e, symbols, op.getRoutine()));
+}
+
+/// Inside a task, it would make the task capture the buffer's whole descriptor.
+Value dataAtDefinition(Value buffer) {
+  OpBuilder builder(buffer.getContext());
+  builder.setInsertionPointAfterValue(buffer);
+  Emitter e(builder, buffer.getLoc());
+  return dataOf(e, buffer);
+}
+
+/// Fortran takes addresses, and after them the length of each string.
+void replaceLapackCall(LapackCallOp op, SymbolTable &symbols) {
+  SmallVector<Value> operands{lookUpRoutine(op, symbols)};
+  OpBuilder builder(op);
+  Emitter e(builder, op.getLoc());
+  Type i64 = builder.getI64Type();
+  auto offset = op.getOffsets().begin();
+  int64_t characters = 0;
+  for (Value input : op.getInputs()) {
+    characters += input.getType().isInteger(8);
+    if (auto buffer = dyn_cast<MemRefType>(input.getType())) {
+      Value data = dataAtDefinition(input);
+      operands.push_back(e.create<LLVM::GEPOp>(pointerType(e),
+                                               buffer.getElementType(), data,
+                                               castTo(e, i64, *offset++)));
+    } else {
+      operands.push_back(arrayOnStack(e, input));
+    }
+  }
+  Value info = operands.emplace_back(arrayOnStack(e, constantI64(e, 0)));
+  operands.append(characters, constantI64(e, 1));
+  auto type = LLVM::LLVMFunctionType::get(
+      LLVM::LLVMVoidType::get(op.getContext()),
+      llvm::to_vector(ValueRange(operands).drop_front().getTypes()));
+  e.create<LLVM::CallOp>(type, operands);
+  op.replaceAllUsesWith(loadAt(e, i64, info, 0));
+  op.erase();
+}
+
 LogicalResult useServices(func::FuncOp function, SymbolTable &symbols) {
   WalkResult result = function.walk([&](Operation *op) -> WalkResult {
     if (auto call = dyn_cast<func::CallOp>(op)) {
       if (!symbols.lookup<func::FuncOp>(call.getCallee()).isExternal())
         call->insertOperands(0, function.getArgument(0));
+    } else if (auto routine = dyn_cast<LapackCallOp>(op)) {
+      replaceLapackCall(routine, symbols);
     } else if (op->getParentOfType<scf::ParallelOp>()) {
       if (isa<RaiseOp>(op))
         return op->emitError("a parallel loop cannot raise an error");
@@ -157,7 +207,8 @@ LogicalResult checkCallsFromTasks(Operation *root, SymbolTable &symbols,
                                   DenseSet<Operation *> &checked) {
   bool inCallee = isa<func::FuncOp>(root);
   WalkResult result = root->walk([&](Operation *op) -> WalkResult {
-    if (inCallee && isa<memref::AllocOp, scf::ParallelOp, RaiseOp>(op))
+    if (inCallee &&
+        isa<memref::AllocOp, scf::ParallelOp, RaiseOp, LapackCallOp>(op))
       return op->emitOpError("is in a function that a parallel loop calls");
     auto call = dyn_cast<func::CallOp>(op);
     if (!call || !(inCallee || op->getParentOfType<scf::ParallelOp>()))

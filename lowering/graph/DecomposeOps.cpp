@@ -27,6 +27,7 @@ struct DecomposeOps : impl::DecomposeOpsBase<DecomposeOps> {
     addNetworkDecompositions(table);
     addLayerDecompositions(table);
     addIndexingDecompositions(table);
+    addMatrixDecompositions(table);
     addRandomDecompositions(table);
 
     auto expand = [&](ImplicitLocOpBuilder &builder,

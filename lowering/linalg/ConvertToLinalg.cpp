@@ -102,6 +102,13 @@ LogicalResult convertOp(Converter &c, Operation *op) {
           [&](auto op) { return define(convert(c, op)); })
       .Case<SearchsortedOp, NonzeroOp, TopKOp>(
           [&](auto op) { return define(convert(c, op)); })
+      .Case<CholeskyOp, SolveOp, DetOp, QrOp, SvdOp, EighOp, EigOp>(
+          [&](auto op) {
+            for (auto [result, tensor] :
+                 llvm::zip_equal(op->getResults(), convert(c, op)))
+              c.define(result, tensor);
+            return success();
+          })
       .Case<GatherOp, ScatterOp>([&](auto op) {
         return failed(checkIndices(op, op.getMode(), op.getIndices(), c))
                    ? failure()

@@ -2,6 +2,8 @@
 
 import builtins
 
+import numpy
+
 
 class MXNetError(builtins.RuntimeError):
     """The base of every error that mlarr raises."""
@@ -33,6 +35,10 @@ class AxisError(ValueError, IndexError):
 
 class MaskError(IndexError, TypeError):
     """A boolean index has the wrong shape. NumPy raises an IndexError, and MXNet either."""
+
+
+class LinAlgError(ValueError, numpy.linalg.LinAlgError):
+    """A matrix is not square, singular, or otherwise unfit for a factorization."""
 
 
 class TracingError(TypeError):

@@ -50,6 +50,7 @@ class Model:
     """
 
     def __init__(self, path: str | bytes | os.PathLike[Any], entry: str | None = None) -> None:
+        _native.locate_lapack()
         self._handle = _Handle()
         _native.check(_native.model_load(_encode_path(path), self._handle))
         self._path = os.path.abspath(os.fsdecode(path))

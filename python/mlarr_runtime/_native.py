@@ -1,6 +1,8 @@
 """The C API of runtime.h, through ctypes, which releases the GIL during each call."""
 
 import ctypes
+import functools
+import importlib.util
 import operator
 import os
 from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_void_p
@@ -66,6 +68,7 @@ entry_check = _declare("mlarrEntryCheck", c_int, POINTER(Entry), *_TENSOR_LIST)
 entry_run = _declare("mlarrEntryRun", c_int, POINTER(Entry), *_TENSOR_LIST, *_TENSOR_LIST)
 _last_error = _declare("mlarrLastError", c_char_p)
 _set_thread_count = _declare("mlarrSetThreadCount", c_int, c_int32)
+_set_lapack_folder = _declare("mlarrSetLapackFolder", c_int, c_char_p)
 _release_cached_memory = _declare("mlarrReleaseCachedMemory", c_int)
 
 _BUILTIN_OF_STATUS: dict[int, type[Exception]] = {
@@ -88,6 +91,14 @@ def check(status: int) -> None:
     if status == _FILE_STATUS:
         raise file_error(number, message)
     raise error(_BUILTIN_OF_STATUS[status], message)
+
+
+@functools.cache
+def locate_lapack() -> None:
+    """Tell the library where LAPACK is installed, if it is. This does not load it."""
+    package = importlib.util.find_spec("scipy_openblas64")
+    if package is not None and package.origin is not None:
+        check(_set_lapack_folder(os.fsencode(os.path.dirname(package.origin)) + b"/lib"))
 
 
 def set_num_threads(count: int) -> None:

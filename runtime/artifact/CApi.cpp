@@ -1,6 +1,7 @@
 // Implements runtime.h. No exception leaves this file.
 
 #include "runtime/artifact/Model.h"
+#include "runtime/core/Lapack.h"
 #include "runtime/core/ThreadPool.h"
 #include "runtime/include/mlarr/runtime.h"
 
@@ -36,9 +37,11 @@ MlarrStatus guarded(const char *subject, auto action) noexcept {
     fail(MLARR_ERROR_FILE, subject, error.what());
     fileErrorNumber = error.number;
   } catch (const Error &error) {
-    return fail(static_cast<MlarrStatus>(MLARR_ERROR_RUNTIME +
-                                         static_cast<int>(error.kind)),
-                subject, error.what());
+    ErrorKind kind =
+        error.kind == ErrorKind::LinAlg ? ErrorKind::Value : error.kind;
+    return fail(
+        static_cast<MlarrStatus>(MLARR_ERROR_RUNTIME + static_cast<int>(kind)),
+        subject, error.what());
   } catch (const std::bad_alloc &) {
     return fail(MLARR_ERROR_MEMORY, subject, "out of memory");
   } catch (const std::exception &error) {
@@ -169,6 +172,12 @@ MlarrStatus mlarrEntryRun(const MlarrEntry *entry, const MlarrTensor *inputs,
 
 MlarrStatus mlarrSetThreadCount(int32_t count) {
   return guarded("cannot set up threads", [&] { setThreadCount(count); });
+}
+
+MlarrStatus mlarrSetLapackFolder(const char *folder) {
+  if (!folder)
+    return fail(MLARR_ERROR_VALUE, "folder", "must not be null");
+  return guarded(folder, [&] { setLapackFolder(folder); });
 }
 
 MlarrStatus mlarrReleaseCachedMemory() {

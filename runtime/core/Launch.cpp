@@ -2,6 +2,7 @@
 
 #include "dialect/rules/Error.h"
 #include "runtime/core/Counters.h"
+#include "runtime/core/Lapack.h"
 #include "runtime/core/ThreadPool.h"
 
 #include <chrono>
@@ -84,6 +85,10 @@ struct Call : MlarrServices {
     for (const Routine *known = newestRoutine; known; known = known->next)
       if (known->name == name)
         return known->address;
+    if (void *address = findLapackRoutine(name)) {
+      registerRoutine(name, address);
+      return address;
+    }
     throw Error(ErrorKind::Runtime, "the kernel needs the library routine '" +
                                         std::string(name) +
                                         "', which is not registered");
@@ -158,8 +163,7 @@ void Call::raise(int64_t kind, const char *message, int64_t count,
   for (int64_t index = 0;
        index < count && (hole = text.find("{}", hole)) != text.npos; ++index)
     text.replace(hole, 2, std::to_string(values[index]));
-  bool known =
-      kind >= 0 && kind <= static_cast<int64_t>(ErrorKind::NotImplemented);
+  bool known = kind >= 0 && kind <= static_cast<int64_t>(ErrorKind::LinAlg);
   throw Error(known ? static_cast<ErrorKind>(kind) : ErrorKind::Runtime, text);
 }
 

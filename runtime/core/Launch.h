@@ -30,7 +30,8 @@ void launch(MlarrKernel kernel, const MlarrArgument *tensors,
 /// is never ended, since it would leave half an array.
 void setInterruptCheck(void (*check)());
 
-/// Makes `address` the answer of MlarrServices::routine for `name`.
+/// Makes `address` the answer of MlarrServices::routine for `name`. Other
+/// names are looked up in LAPACK.
 void registerRoutine(std::string name, void *address);
 
 } // namespace mlarr

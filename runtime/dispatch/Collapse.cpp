@@ -219,6 +219,16 @@ public:
     input() = {countOf(input(), 0, input().size() - 1), input().back()};
   }
 
+  /// All operands start with the batch axes of the first.
+  void matrices() {
+    size_t batch = input().size() - 2;
+    for (CollapsedOperand &operand : operands) {
+      int64_t count = countOf(operand.shape, 0, batch);
+      operand.shape = partOf(operand.shape, batch, operand.shape.size());
+      prepend(operand, count);
+    }
+  }
+
   /// Right for any op: it may broadcast whatever has size 1.
   void keepAxes() {
     for (CollapsedOperand &operand : operands)
@@ -306,6 +316,10 @@ Method methodFor(const OpInfo &op) {
   for (auto [rule, method] : byRule)
     if (rule == op.ruleName)
       return method;
+  for (std::string_view rule :
+       {"cholesky", "det", "eig", "eigh", "pinv", "qr", "solve", "svd"})
+    if (rule == op.ruleName)
+      return &Collapser::matrices;
   return &Collapser::keepAxes;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/python/Kernel.h"
 
 #include "runtime/core/KernelCache.h"
+#include "runtime/core/Lapack.h"
 #include "runtime/python/Array.h"
 
 #include <nanobind/stl/shared_ptr.h>
@@ -72,6 +73,9 @@ void bindKernels(nb::module_ &module) {
     writeCachedKernel(key, viewOf(code));
   });
   module.def("cache_directory", cacheDirectory);
+  module.def("set_lapack_folder", [](nb::bytes folder) {
+    setLapackFolder(std::string(viewOf(folder)));
+  });
   module.def("register_routine", [](std::string name, uintptr_t address) {
     registerRoutine(std::move(name), reinterpret_cast<void *>(address));
   });

@@ -59,12 +59,12 @@ def test_an_interrupted_installation_is_redone(tmp_path, monkeypatch):
         (tools.prefix / "half-written").touch()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(toolchain, "_pip_install", interrupted_pip)
+    monkeypatch.setattr(toolchain, "pip_install", interrupted_pip)
     with pytest.raises(KeyboardInterrupt):
         tools.install()
     assert not tools.is_installed()
 
-    monkeypatch.setattr(toolchain, "_pip_install", lambda *arguments: None)
+    monkeypatch.setattr(toolchain, "pip_install", lambda *arguments: None)
     tools.install()
     assert tools.is_installed()
     assert not (tools.prefix / "half-written").exists()

@@ -8,11 +8,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .support import ROOT, Stamp, build_lock, cache_folder, core_count, digest, say, step
-from .toolchain import Toolchain, find_compiler
+from .toolchain import Toolchain, find_compiler, pip_install
 
 # Everything that CMake reads, and what it writes that a user might delete.
 _INPUTS = ("CMakeLists.txt", "cmake", "dialect", "lowering", "runtime", "tests/cpp", "tools")
 _OUTPUTS = ("build/cmake/bin/*", "python/**/*.so*", "python/mlarr/_compile/dialect/*")
+
+# The build does not read these, so they stay out of the toolchain: a change rebuilds nothing.
+_VENV_PACKAGES = ("scipy-openblas64==0.3.34.481.3",)
 
 _PYTHON_TOOLS = ("pytest", "mypy", "lit")
 _NATIVE_TOOLS = (
@@ -68,7 +71,7 @@ class Checkout:
 
     def set_up(self) -> None:
         """Install the toolchain and make the virtual environment, unless they are there."""
-        key = digest(ROOT, self.toolchain.prefix, _PYTHON_TOOLS, _NATIVE_TOOLS)
+        key = digest(ROOT, self.toolchain.prefix, _VENV_PACKAGES, _PYTHON_TOOLS, _NATIVE_TOOLS)
         if self.toolchain.is_installed() and self._venv_stamp.holds(key):
             return
         with build_lock():
@@ -129,6 +132,7 @@ class Checkout:
             command = shlex.join([str(programs / "python"), str(self.toolchain.bin / tool)])
             (programs / tool).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
             (programs / tool).chmod(0o755)
+        pip_install([programs / "python", "-s"], *_VENV_PACKAGES)
 
     def _configure(self) -> None:
         definitions = cmake_definitions(self.toolchain) | {"MLARR_DEVELOP": "ON"}

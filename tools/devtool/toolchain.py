@@ -71,7 +71,7 @@ class Toolchain:
         self._install_conda_packages()
         say("installing the test and lint tools")
         # -s: a package in the user's own site-packages must not count as installed.
-        _pip_install([self.python, "-s"], *PYPI_PACKAGES)
+        pip_install([self.python, "-s"], *PYPI_PACKAGES)
         self._progress.write("complete")
 
     def _install_conda_packages(self) -> None:
@@ -89,12 +89,12 @@ def _install_rattler() -> Path:
     if not stamp.holds("complete"):
         say("installing py-rattler")
         shutil.rmtree(folder, ignore_errors=True)
-        _pip_install([sys.executable], "--target", str(folder), RATTLER)
+        pip_install([sys.executable], "--target", str(folder), RATTLER)
         stamp.write("complete")
     return folder
 
 
-def _pip_install(python: list[str | Path], *arguments: str) -> None:
+def pip_install(python: list[str | Path], *arguments: str) -> None:
     settings = {"PIP_REQUIRE_VIRTUALENV": "0", "PIP_ROOT_USER_ACTION": "ignore", "PIP_USER": "0"}
     command = (*python, "-E", "-m", "pip", "install", "--quiet", "--no-warn-script-location")
     failure = f"pip could not install the tools; {_CHECK_NETWORK}"

@@ -34,6 +34,7 @@ private:
 void addNetworkDecompositions(Decompositions &table);
 void addLayerDecompositions(Decompositions &table);
 void addIndexingDecompositions(Decompositions &table);
+void addMatrixDecompositions(Decompositions &table);
 void addRandomDecompositions(Decompositions &table);
 
 /// Whether a `gather` or `scatter` has the form that back ends accept.

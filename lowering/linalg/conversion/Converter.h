@@ -121,6 +121,16 @@ Tensor updateByCopying(Converter &c, const Tensor &input, const Window &window,
 Tensor concatenateByCopying(Converter &c, llvm::ArrayRef<Tensor> parts,
                             int axis, llvm::ArrayRef<Val> sizes);
 
+// Factorizations.cpp
+using Tensors = llvm::SmallVector<Tensor>;
+Tensors convert(Converter &c, CholeskyOp op);
+Tensors convert(Converter &c, SolveOp op);
+Tensors convert(Converter &c, DetOp op);
+Tensors convert(Converter &c, QrOp op);
+Tensors convert(Converter &c, SvdOp op);
+Tensors convert(Converter &c, EighOp op);
+Tensors convert(Converter &c, EigOp op);
+
 // Scans.cpp and Sort.cpp
 Tensor convert(Converter &c, CumsumOp op);
 Tensor convert(Converter &c, CumprodOp op);

@@ -31,6 +31,16 @@ Value newBuffer(Converter &c, DType dtype, ArrayRef<Val> sizes) {
                                      c.typeOf(dtype));
 }
 
+Value copyOf(Converter &c, Tensor tensor) {
+  // A fill may be shared. One of its own can be overwritten.
+  if (tensor.splat)
+    tensor = c.fill(tensor.dtype, tensor.sizes, tensor.splat);
+  Value source = flatBuffer(c, tensor);
+  Value copy = newBuffer(c, tensor.dtype, tensor.sizes);
+  c.e.create<memref::CopyOp>(source, copy);
+  return copy;
+}
+
 Tensor asTensor(Converter &c, Value buffer, DType dtype, ArrayRef<Val> sizes) {
   Value flat = c.e.create<bufferization::ToTensorOp>(buffer, /*restrict=*/true);
   return {reshapedView(c.e, flat, sizes), dtype, Vals(sizes)};

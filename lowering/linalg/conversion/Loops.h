@@ -12,6 +12,8 @@ inline constexpr int64_t kElementsPerTask = 32768;
 mlir::Value flatBuffer(Converter &c, const Tensor &tensor);
 /// A flat buffer to fill and then pass to `asTensor`.
 mlir::Value newBuffer(Converter &c, DType dtype, llvm::ArrayRef<Val> sizes);
+/// Like `newBuffer`, with the elements of `tensor`.
+mlir::Value copyOf(Converter &c, Tensor tensor);
 Tensor asTensor(Converter &c, mlir::Value buffer, DType dtype,
                 llvm::ArrayRef<Val> sizes);
 

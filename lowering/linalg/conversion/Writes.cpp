@@ -134,16 +134,6 @@ func::FuncOp blockCopier(Converter &c, DType dtype) {
   return function;
 }
 
-Value copyOf(Converter &c, Tensor tensor) {
-  // A fill may be shared. One of its own can be overwritten.
-  if (tensor.splat)
-    tensor = c.fill(tensor.dtype, tensor.sizes, tensor.splat);
-  Value source = flatBuffer(c, tensor);
-  Value copy = newBuffer(c, tensor.dtype, tensor.sizes);
-  c.e.create<memref::CopyOp>(source, copy);
-  return copy;
-}
-
 /// The row-major positions that `indices` address on axes of the given sizes.
 Tensor flatIndices(Converter &c, ArrayRef<Tensor> indices,
                    ArrayRef<Val> sizes) {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import importlib.util
 import os
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ class Split(NamedTuple):
 
 
 def load(graph: Graph, split: Split | None = None) -> _runtime.SharedObject:
+    _locate_lapack()
     return _runtime.SharedObject(machine_code(graph, _runtime.host_target(), split))
 
 
@@ -42,3 +44,11 @@ def _compiler_version() -> str:
     """Covers the native passes and the Python that writes their input."""
     with open(os.path.join(os.path.dirname(__file__), "emit.py"), "rb") as file:
         return toolchain.build_id() + hashlib.sha256(file.read()).hexdigest()
+
+
+@functools.cache
+def _locate_lapack() -> None:
+    """The runtime loads it only when a kernel asks for a routine."""
+    spec = importlib.util.find_spec("scipy_openblas64")
+    if spec and spec.origin:
+        _runtime.set_lapack_folder(os.fsencode(os.path.join(os.path.dirname(spec.origin), "lib")))

@@ -13,6 +13,7 @@ ERRORS = (
     error.IndexError,
     error.MemoryError,
     error.NotImplementedError,
+    error.LinAlgError,
 )
 
 _runtime.configure(errors=ERRORS)

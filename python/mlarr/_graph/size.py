@@ -255,6 +255,12 @@ class Size:
         return describe(self.terms, self.scope.names)
 
 
+def estimate(size: Any) -> int:
+    """A likely value, for choices that change only the speed. It adds no guard."""
+    known = size.scope.hint(size) if isinstance(size, Size) else size
+    return 1024 if known is None else known
+
+
 def is_one(size: Any) -> bool:
     """Whether an axis of this size broadcasts. A symbolic one never does, so no guard is needed."""
     return not isinstance(size, Size) and size == 1

@@ -3,6 +3,7 @@
 from mlarr.numpy._ndarray import ndarray as ndarray
 
 # isort: split
+from mlarr.numpy import linalg as linalg
 from mlarr.numpy import random as random
 from mlarr.numpy._applying import *
 from mlarr.numpy._bessel import *
@@ -11,6 +12,7 @@ from mlarr.numpy._constants import *
 from mlarr.numpy._creation import *
 from mlarr.numpy._diagonals import *
 from mlarr.numpy._editing import *
+from mlarr.numpy._einsum import *
 from mlarr.numpy._elementwise import *
 from mlarr.numpy._finance import *
 from mlarr.numpy._floats import *

@@ -9,6 +9,7 @@ from mlarr.numpy_extension._deformable import *
 from mlarr.numpy_extension._files import *
 from mlarr.numpy_extension._interchange import *
 from mlarr.numpy_extension._layers import *
+from mlarr.numpy_extension._linear_algebra import *
 from mlarr.numpy_extension._modes import *
 from mlarr.numpy_extension._normalization import *
 from mlarr.numpy_extension._poisson import *

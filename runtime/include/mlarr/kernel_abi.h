@@ -56,8 +56,9 @@ struct MlarrServices {
   void (*fail)(MlarrServices *, int64_t kind, const char *message,
                int64_t count, const int64_t *values);
 
-  /* The address of a library routine, such as one of LAPACK's, that was
-   * registered with the runtime under `name`. */
+  /* The address of a library routine: one that was registered with the runtime
+   * under `name`, or one of LAPACK's, such as "dgetrf", with 64-bit integers.
+   */
   void *(*routine)(MlarrServices *, const char *name);
 };
 

@@ -128,6 +128,11 @@ MlarrStatus mlarrEntryRun(const MlarrEntry *entry, const MlarrTensor *inputs,
  * MLARR_NUM_THREADS. */
 MlarrStatus mlarrSetThreadCount(int32_t count);
 
+/* Models that factor matrices need libscipy_openblas64_.so, from the Python
+ * package scipy-openblas64. It is loaded when one first runs, from `folder` if
+ * this was called, and else by the dynamic linker's search. */
+MlarrStatus mlarrSetLapackFolder(const char *folder);
+
 /* Gives memory that is kept for later calls back to the system. */
 MlarrStatus mlarrReleaseCachedMemory(void);
 
