@@ -66,7 +66,7 @@ def select_suites(arguments: Sequence[str], programs: Path) -> dict[str, Command
     if python_tests or not suites:
         # Unless lit or C++ tests are named too, pytest judges the arguments as they were given.
         given = [*python_tests, *options] if suites else arguments
-        suites["pytest"] = ["pytest", f"--numprocesses={core_count()}", *given]
+        suites["pytest"] = ["pytest", f"--numprocesses={core_count()}", "--dist=loadgroup", *given]
     return suites
 
 
