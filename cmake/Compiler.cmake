@@ -30,7 +30,19 @@ target_link_libraries(mlarr_compiler PUBLIC mlarr_settings)
 target_compile_options(mlarr_compiler PUBLIC ${MLARR_MLIR_OPTIONS})
 add_dependencies(mlarr_compiler mlarr_generated mlarr_op_table)
 
+# The compiler's own code for the routines of matrix products becomes part of the module.
+mlarr_sources(sources tools/mlarr-precompile)
+add_executable(mlarr-precompile ${sources})
+mlarr_link_compiler(mlarr-precompile)
+set(precompiled "${MLARR_GENERATED}/Precompiled.cpp")
+add_custom_command(OUTPUT "${precompiled}" COMMAND mlarr-precompile "${precompiled}"
+                   DEPENDS mlarr-precompile VERBATIM)
+add_library(mlarr_precompiled OBJECT "${precompiled}")
+target_link_libraries(mlarr_precompiled PRIVATE mlarr_settings)
+target_compile_options(mlarr_precompiled PRIVATE -Wno-trigraphs)
+
 mlarr_add_module(_compiler lowering/python)
+target_link_libraries(_compiler PRIVATE mlarr_precompiled)
 mlarr_link_compiler(_compiler)
 if(MLARR_DEVELOP)
   mlarr_place(_compiler mlarr "${MLARR_MLIR_LIBS};${MLARR_LIB}")

@@ -49,7 +49,9 @@ public:
 
   /// Calls the private function `name`, and has `body` define it if the module
   /// lacks it. While `body` runs, each of `arguments` is the function's
-  /// parameter. So `body` must use no other value from outside.
+  /// parameter. So `body` must use no other value from outside. Kernels link
+  /// the functions that `defineGemmRoutines` reaches instead of compiling them,
+  /// so the name, the element type and the target must determine the body.
   void outline(const llvm::Twine &name, llvm::ArrayRef<Val *> arguments,
                llvm::function_ref<void()> body);
 

@@ -21,6 +21,10 @@ void emitPackedProduct(GemmEmitter &e, Product tile, Val scratch);
 /// `vectorLength`.
 void emitVectorProducts(GemmEmitter &e, Product tile, Val scratch);
 
+/// Adds `slices` dense arrays of partial results in `f64`.
+void emitSumOfSlices(GemmEmitter &e, Val partials, Val slices, Val results,
+                     Val destination);
+
 /// The arguments that pass a product and scratch memory to `outline`.
 inline llvm::SmallVector<Val *> argumentsOf(Product &p, Val &scratch) {
   llvm::SmallVector<Val *> arguments;

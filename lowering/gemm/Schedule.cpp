@@ -151,6 +151,8 @@ void emitTiles(GemmEmitter &e, const Plan &plan, BatchedProduct products,
   });
 }
 
+} // namespace
+
 void emitSumOfSlices(GemmEmitter &e, Val partials, Val slices, Val results,
                      Val destination) {
   e.outline("sum_slices", {&partials, &slices, &results, &destination}, [&] {
@@ -167,8 +169,6 @@ void emitSumOfSlices(GemmEmitter &e, Val partials, Val slices, Val results,
     });
   });
 }
-
-} // namespace
 
 void emitProducts(GemmEmitter &e, const BatchedProduct &products) {
   Plan plan = makePlan(e.blocking, products);

@@ -128,13 +128,17 @@ std::string emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
 } // namespace
 
 std::string generateCode(mlir::ModuleOp source, llvm::StringRef target,
-                         CodeFormat format) {
+                         CodeFormat format,
+                         const llvm::StringSet<> &precompiled) {
   static std::mutex machineMutex;
   std::lock_guard lock(machineMutex);
   llvm::TargetMachine &machine = machineFor(target);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> module = translate(source, context, machine);
+  for (llvm::Function &function : *module)
+    if (precompiled.contains(function.getName()))
+      function.deleteBody();
   optimize(*module, machine);
   if (format != CodeFormat::OptimizedIr)
     return emitMachineCode(*module, machine,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <string>
 
@@ -10,7 +11,9 @@ namespace mlarr {
 enum class CodeFormat { OptimizedIr, Assembly, Object };
 
 /// Compiles what `mlarr-llvm-pipeline` leaves. Throws `Error` on failure.
+/// Functions with a name in `precompiled` are left for the linker to find.
 std::string generateCode(mlir::ModuleOp module, llvm::StringRef target,
-                         CodeFormat format);
+                         CodeFormat format,
+                         const llvm::StringSet<> &precompiled = {});
 
 } // namespace mlarr

@@ -1,9 +1,9 @@
 #include "lowering/object/Link.h"
 
 #include "dialect/rules/Error.h"
+#include "lowering/object/Symbols.h"
 
 #include "lld/Common/Driver.h"
-#include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/Errno.h"
 
@@ -71,17 +71,13 @@ std::string pathOfLoadedLibrary(const char *soname) {
   return library->l_name;
 }
 
-/// The libraries that `object` may need. Reading one takes longer than linking.
-std::vector<std::string> librariesFor(llvm::StringRef object,
+/// The libraries that may define `names`. Reading one takes longer than
+/// linking.
+std::vector<std::string> librariesFor(const llvm::StringSet<> &names,
                                       llvm::StringRef mathLibrary) {
-  auto file = llvm::object::ObjectFile::createObjectFile({object, "kernel"});
-  if (!file)
-    fail(llvm::toString(file.takeError()));
   bool needsMath = false, needsC = false;
-  for (const llvm::object::SymbolRef &symbol : (*file)->symbols())
-    if (llvm::cantFail(symbol.getFlags()) & symbol.SF_Undefined)
-      (llvm::cantFail(symbol.getName()).starts_with("Sleef_") ? needsMath
-                                                              : needsC) = true;
+  for (llvm::StringRef name : names.keys())
+    (name.starts_with("Sleef_") ? needsMath : needsC) = true;
   std::vector<std::string> libraries;
   if (needsMath)
     libraries.push_back(mathLibrary.str());
@@ -112,9 +108,20 @@ std::optional<std::string> runLld(llvm::ArrayRef<const char *> arguments) {
 
 } // namespace
 
-std::string linkSharedObject(llvm::StringRef object,
+std::string linkSharedObject(llvm::StringRef object, llvm::StringRef routines,
                              llvm::StringRef mathLibrary) {
-  std::vector<std::string> libraries = librariesFor(object, mathLibrary);
+  llvm::StringSet<> needed = symbolsOf(object).undefined;
+  bool needsRoutines = false;
+  Symbols offered = symbolsOf(routines);
+  for (llvm::StringRef name : offered.defined.keys())
+    needsRoutines |= needed.erase(name);
+  std::vector<std::string> libraries = librariesFor(needed, mathLibrary);
+  std::optional<Descriptor> routineFile;
+  if (needsRoutines) {
+    writeAll(routineFile.emplace(memfd_create("routines.o", MFD_CLOEXEC)),
+             routines);
+    libraries.push_back(routineFile->path());
+  }
   Descriptor input(memfd_create("kernel.o", MFD_CLOEXEC));
   writeAll(input, object);
   // Beside a regular output file, even a memfd, lld creates a temporary one.
@@ -126,6 +133,7 @@ std::string linkSharedObject(llvm::StringRef object,
   std::vector<const char *> arguments = {
       "ld.lld", "-shared", inputPath.c_str(), "-o", outputPath.c_str(),
       "--no-undefined", "--as-needed", "--strip-all", "--hash-style=gnu",
+      "--gc-sections",
       // A pool of threads would not survive a fork.
       "--threads=1",
       // Two mappings for each loaded kernel instead of four.

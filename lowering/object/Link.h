@@ -8,10 +8,11 @@
 namespace mlarr {
 
 /// Returns the bytes of a shared object, which depend on the arguments alone.
-/// `mathLibrary` is the path of SLEEF. Throws `Error` on failure, as when the
-/// object needs a symbol that neither SLEEF nor the C library has. Any thread
-/// may call this.
-std::string linkSharedObject(llvm::StringRef object,
+/// It holds what `object` uses of `routines`, an object file that needs no
+/// library. `mathLibrary` is the path of SLEEF. Throws `Error` on failure, as
+/// when the object needs a symbol that neither SLEEF nor the C library has. Any
+/// thread may call this.
+std::string linkSharedObject(llvm::StringRef object, llvm::StringRef routines,
                              llvm::StringRef mathLibrary);
 
 } // namespace mlarr

@@ -4,6 +4,8 @@
 #include "lowering/Registration.h"
 #include "lowering/object/CodeGen.h"
 #include "lowering/object/Link.h"
+#include "lowering/object/Symbols.h"
+#include "lowering/python/Precompiled.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
@@ -49,10 +51,11 @@ mlir::ModuleOp unwrapModule(nb::handle pythonModule) {
 // Emission keeps the GIL, so that no Python thread forks while a lock is held.
 nb::bytes emitSharedObject(nb::handle module, const std::string &target,
                            const std::string &mathLibrary) {
-  std::string bytes =
-      mlarr::linkSharedObject(mlarr::generateCode(unwrapModule(module), target,
-                                                  mlarr::CodeFormat::Object),
-                              mathLibrary);
+  llvm::StringRef routines = mlarr::precompiledRoutines(target);
+  std::string object = mlarr::generateCode(unwrapModule(module), target,
+                                           mlarr::CodeFormat::Object,
+                                           mlarr::symbolsOf(routines).defined);
+  std::string bytes = mlarr::linkSharedObject(object, routines, mathLibrary);
   return nb::bytes(bytes.data(), bytes.size());
 }
 

@@ -19,13 +19,14 @@ struct Target {
   int lanes(unsigned elementBits) const { return vectorBits / elementBits; }
 };
 
+inline constexpr Target kTargets[] = {
+    {"x86-64-v2", 128, 16, false, false},
+    {"x86-64-v3", 256, 16, true, true},
+    {"x86-64-v4", 512, 32, true, true},
+};
+
 inline std::optional<Target> targetNamed(llvm::StringRef name) {
-  static const Target targets[] = {
-      {"x86-64-v2", 128, 16, false, false},
-      {"x86-64-v3", 256, 16, true, true},
-      {"x86-64-v4", 512, 32, true, true},
-  };
-  for (const Target &target : targets)
+  for (const Target &target : kTargets)
     if (target.name == name)
       return target;
   return std::nullopt;

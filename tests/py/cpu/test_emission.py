@@ -2,11 +2,14 @@
 
 import ctypes
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 
+import mlarr
+from mlarr import np
 from mlarr._compile import toolchain
 
 TARGET = "x86-64-v2"
@@ -70,6 +73,29 @@ def test_an_unknown_symbol_is_an_error_that_leaves_the_linker_usable(symbol):
     with pytest.raises(RuntimeError, match=f"undefined symbol: {symbol}"):
         link(kernel_calling(symbol))
     assert link(kernel_calling("cbrt")) == before
+
+
+def kernel_with_routines(names):
+    """Declares the routines, so it links only if the compiler brings them along."""
+    declarations = "".join(f"llvm.func @{name}()\n" for name in names)
+    calls = "".join(f"llvm.call @{name}() : () -> ()\n" for name in names)
+    return f"{declarations} llvm.func @mlarr_f() {{ {calls} llvm.return }}"
+
+
+@pytest.mark.parametrize("target", ["x86-64-v2", "x86-64-v3", "x86-64-v4"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_routine_of_a_product_is_precompiled(dtype, target):
+    def products(a, b, long):
+        return a @ a, a @ a.T, a.T @ a, a.T @ b.T, a[:1] @ a, a[:1] @ a.T, long @ long.T
+
+    operands = [np.ones(shape, dtype) for shape in [(40, 40), (40, 40), (4, 9000)]]
+    text = mlarr.jit(products).lower(*operands, target=target).text("loops")
+    names = re.findall(r"func.func private @(mlarr\.gemm\.[\w.]+)\(.*\{$", text, re.MULTILINE)
+    assert len(names) >= 11
+    code = link(kernel_with_routines(names), target)
+    assert b"mlarr.gemm" not in code and b".so" not in code
+    one = link(kernel_with_routines([name for name in names if "sum_slices" in name]), target)
+    assert len(one) < len(code) / 3
 
 
 def test_a_library_that_is_missing_is_an_error():

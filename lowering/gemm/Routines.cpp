@@ -1,0 +1,44 @@
+// A routine is defined where it is first called, so a throwaway function calls
+// them all.
+
+#include "lowering/gemm/Routines.h"
+
+#include "lowering/gemm/Kernels.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+
+namespace mlarr {
+namespace {
+
+void callEveryRoutine(GemmEmitter &e) {
+  Val size = e.index(1), buffer = flatten(e.alloc(e.element, size));
+  Rows rows = {buffer, size, size};
+  for (bool leftAlongK : {false, true})
+    for (bool rightAlongK : {false, true}) {
+      Product p = {
+          {rows, leftAlongK}, {rows, rightAlongK}, rows, size, size, size};
+      emitPackedProduct(e, p, buffer);
+      if (leftAlongK)
+        emitVectorProducts(e, p, buffer);
+    }
+  emitSumOfSlices(e, buffer, size, size, buffer);
+}
+
+} // namespace
+
+void defineGemmRoutines(ModuleOp module, const Target &target) {
+  SymbolTable symbols(module);
+  auto builder = OpBuilder::atBlockEnd(module.getBody());
+  auto caller = builder.create<func::FuncOp>(module.getLoc(), "caller",
+                                             builder.getFunctionType({}, {}));
+  builder.setInsertionPointToStart(caller.addEntryBlock());
+  for (Type element : {builder.getF32Type(), builder.getF64Type()}) {
+    GemmEmitter e(builder, module.getLoc(), target, element, symbols);
+    callEveryRoutine(e);
+  }
+  caller.erase();
+}
+
+} // namespace mlarr

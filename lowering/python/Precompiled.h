@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+namespace mlarr {
+
+/// An object file with the routines of matrix products, each in a section of
+/// its own; empty for an unknown target. mlarr-precompile writes the definition
+/// during the build.
+std::string_view precompiledRoutines(std::string_view target);
+
+} // namespace mlarr
