@@ -270,8 +270,20 @@ def logaddexp(x1: Any, x2: Any) -> ndarray:
     return arrays.converted(larger + ops.log1p(ops.exp(gap)), dtype)
 
 
-def clip(a: Any, a_min: Any = None, a_max: Any = None, out: ndarray | None = None) -> ndarray:
-    """`a` limited to [a_min, a_max]. At a bound, the gradient goes to `a`."""
+def clip(
+    a: Any,
+    a_min: Any = None,
+    a_max: Any = None,
+    out: ndarray | None = None,
+    *,
+    min: Any = None,
+    max: Any = None,
+) -> ndarray:
+    """`a` limited to [a_min, a_max], or [min, max]. At a bound, the gradient goes to `a`."""
+    if min is not None or max is not None:
+        if a_min is not None or a_max is not None:
+            raise error.TypeError("clip: give a_min and a_max, or min and max, but not both")
+        a_min, a_max = min, max
     if a_min is None and a_max is None:
         raise error.ValueError("clip: needs a_min or a_max")
     result = a if a_min is None else ops.maximum(a, a_min)
