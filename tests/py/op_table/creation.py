@@ -23,7 +23,7 @@ CASES = [
     made("asarray", call(values(2, 3)), call([1, 2]), call(values(2), "int32")),
     *(made(name, call((2, 3)), call(()), call(0, "int8")) for name in ("zeros", "ones")),
     made("empty", call((2, 3)), call(0), canonical=shape_of),
-    made("full", call((2, 3), values(3)), call(2, 7), call((), True), call(2, 2.5, "int8")),
+    made("full", call(2, 7), call((2, 3), values(3)), call((), True), call(2, 2.5, "int8")),
     like("zeros"),
     like("ones"),
     like("full", 2.5),
