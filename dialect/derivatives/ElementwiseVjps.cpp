@@ -70,15 +70,22 @@ void defineElementwiseVjps(MLIRContext &c) {
   defVjp<PowerOp>(c, [](const Vjp &v) { return powerVjp(v); });
 
   // A remainder is a - quotient * b, with a quotient that is locally constant.
-  defVjp<ModOp>(c, [](const Vjp &v) {
-    Expr quotient =
-        apply<FloorDivideOp>(widened(v.input(0)), widened(v.input(1)));
-    return Grads{v.cotangent(), -widened(v.cotangent()) * quotient};
-  });
-  defVjp<FmodOp>(c, [](const Vjp &v) {
-    auto [g, a, b, y] = Pair(v);
-    return Grads{v.cotangent(), -g * apply<RintOp>((a - y) / b)};
-  });
+  // On integers it jumps at every step, and as in MXNet has no gradient.
+  auto onFloats = [](auto op, unsigned) { return hasFloats(op); };
+  defVjp<ModOp>(
+      c,
+      [](const Vjp &v) {
+        auto [g, a, b, y] = Pair(v);
+        return Grads{v.cotangent(), -g * apply<FloorDivideOp>(a, b)};
+      },
+      onFloats);
+  defVjp<FmodOp>(
+      c,
+      [](const Vjp &v) {
+        auto [g, a, b, y] = Pair(v);
+        return Grads{v.cotangent(), -g * apply<RintOp>((a - y) / b)};
+      },
+      onFloats);
 
   // These five have a gradient of 0 at the origin.
   defVjp<AbsOp>(c, [](const Vjp &v) {

@@ -136,6 +136,16 @@ def test_gradient_at_special_points(function, values, expected):
     assert gradient(function, values) == expected
 
 
+@pytest.mark.parametrize("remainder", [np.mod, np.fmod])
+def test_remainder_of_integers_has_no_gradient(remainder):
+    x = np.array([7, 9], "int32")
+    x.attach_grad()
+    with mlarr.autograd.record():
+        y = remainder(x, 4) + 2 * x
+    y.backward()
+    assert x.grad.tolist() == [2, 2]
+
+
 def test_results_go_to_out():
     x, first, second = np.array([2.5, NAN]), np.zeros(2), np.zeros(2)
     assert np.nan_to_num(x, copy=False, nan=7) is x
