@@ -43,8 +43,8 @@ init = initializer
 context = device
 
 # So that `from mlarr.np import sum` works as well as `from mlarr import np`.
-for _alias, _module in dict(np=np, npx=npx, nd=nd, init=init, context=context).items():
-    sys.modules[f"{__name__}.{_alias}"] = _module
+for _alias in ("np", "npx", "nd", "init", "context"):
+    sys.modules[f"{__name__}.{_alias}"] = globals()[_alias]
 
 
 def __getattr__(name: str) -> ModuleType:

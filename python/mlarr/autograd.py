@@ -102,12 +102,18 @@ def mark_variables(
                 f" {buffer.shape}"
             )
     for variable, buffer, request in zip(marked, buffers, requests, strict=True):
-        variable._variable = Variable(buffer, request)
-        node, number = variable._source or (None, 0)
-        if node is None or node.released or isinstance(node, Variable):
-            variable._source = (variable._variable, 0)
-        else:
-            node.observe(number, variable, variable._variable)
+        _mark(variable, buffer, request)
+
+
+def _mark(array: ndarray, buffer: ndarray, request: str) -> None:
+    # Graphs that were recorded earlier hold the array's Variable, so it is kept.
+    variable = array._variable = getattr(array, "_variable", None) or Variable(buffer, request)
+    variable.grad, variable.request, variable.is_fresh = buffer, request, False
+    node, number = array._source or (None, 0)
+    if node is None or node.released or isinstance(node, Variable):
+        array._source = (variable, 0)
+    else:
+        node.observe(number, array, variable)
 
 
 def _heads_and_gradients(heads: Any, head_grads: Any, op: str) -> tuple[list[ndarray], list[Any]]:
@@ -147,7 +153,7 @@ def grad(
     outputs, given = _heads_and_gradients(heads, head_grads, "grad")
     inputs = _as_arrays(variables, "grad", "variables")
     trace = modes.current.trace
-    if any(each._source is None for each in inputs):
+    if any(each._source is None or each._source[0].released for each in inputs):
         raise error.ValueError("grad: call attach_grad() on each variable before recording")
     with modes.Scope(create_graph, bool(train_mode)):
         cotangents = [

@@ -132,6 +132,25 @@ def test_recorded_result_keeps_its_own_gradient_and_passes_it_on():
     assert (u.grad.tolist(), x.grad.tolist()) == ([4, 8], [26, 26])
 
 
+def test_attach_grad_again_serves_an_earlier_graph():
+    x = variable(3)
+    with autograd.record():
+        y = x * x
+    x.attach_grad("add")
+    y.backward()
+    assert x.grad.tolist() == [6]
+
+
+def test_grad_refuses_a_result_whose_graph_is_gone():
+    x = variable(3)
+    with autograd.record():
+        old = x * x
+        old.backward()
+        y = old * x
+    with pytest.raises(ValueError, match="attach_grad"):
+        autograd.grad(y, old)
+
+
 def test_drop_grad():
     x, y = variable(2), variable(3)
     with autograd.record():

@@ -139,6 +139,7 @@ def test_every_truncation_and_changed_byte_loads_or_is_explained(path, is_archiv
     [
         CSV.encode("utf-8-sig"),
         CSV.encode("utf-16"),
+        CSV.replace("-2", '"-2"').encode(),
         CSV.replace("\n", "\r").encode(),
         f"# größe\r\n\r\n{CSV}".encode("cp1252"),
     ],
@@ -157,6 +158,8 @@ def test_text_that_is_not_a_number_is_never_silent(path):
     for options in ({}, {"delimiter": ",", "loose": False}):
         with pytest.raises(error.ValueError, match=r"arrays.*width"):
             np.genfromtxt(path, **options)
+    with pytest.warns(UserWarning, match="DIV/0"):
+        assert np.genfromtxt(["#DIV/0!,2", "3,4"], delimiter=",")[:, 1].tolist() == [2, 4]
     with pytest.raises(error.ValueError, match="Line #2"):
         np.genfromtxt(["1 2", "3"])
     assert np.genfromtxt(["1,,3"], "int8", delimiter=",", filling_values=9).tolist() == [1, 9, 3]

@@ -5,6 +5,7 @@ import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import ml_dtypes
 import numpy
 import pytest
 from numpy.testing import assert_allclose
@@ -133,7 +134,8 @@ def test_dtype_names_are_dtypes_and_scalar_types():
 
 def test_limits():
     assert np.finfo(np.float16)[:5] == (16, 2**-10, 65504, -65504, 2**-14)
-    assert np.finfo(np.zeros(1, "bfloat16")).eps == 2**-7
+    ours, theirs = np.finfo(np.zeros(1, "bfloat16")), ml_dtypes.finfo("bfloat16")
+    assert (ours.eps, ours.max, ours.tiny) == (theirs.eps, theirs.max, theirs.tiny)
     assert np.iinfo("uint64")[:3] == (64, 2**64 - 1, 0)
     for function, dtype in ((np.finfo, "int8"), (np.iinfo, "bool")):
         with pytest.raises(error.ValueError, match=dtype):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import os
+import re
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -17,6 +18,10 @@ from mlarr.device import Device, check_device
 from mlarr.numpy._ndarray import ndarray
 
 __all__ = ["genfromtxt"]
+
+# The "#" of a spreadsheet's error value, which would silently turn its row into a comment.
+_ERROR_MARK = re.compile(r"#(?=N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
+_QUOTED_NUMBER = re.compile(r'"([-+.\deE]+)"')
 
 
 def genfromtxt(
@@ -42,6 +47,9 @@ def genfromtxt(
     try:
         encoding = options.pop("encoding", None)
         lines = _read_lines(fname, encoding) if is_path else _decode_lines(fname, encoding)
+        if not (args or options.keys() & {"comments", "converters", "missing_values"}):
+            # Spaces, so that columns of fixed width stay in place.
+            lines = [_QUOTED_NUMBER.sub(r" \1 ", _ERROR_MARK.sub(" ", line)) for line in lines]
         table = _parse(lines, (dtype, *args), options, source)
     except (ValueError, OverflowError, EOFError) as cause:
         raise error.ValueError(f"{source}: {cause}") from None
@@ -84,7 +92,7 @@ def _parse(
     lines: list[str], args: tuple[Any, ...], options: dict[str, Any], source: str
 ) -> numpy.ndarray[Any, Any]:
     def parse(**extra: Any) -> Any:
-        return numpy.genfromtxt(lines, *args, encoding="utf-8", **{**options, **extra})
+        return numpy.genfromtxt(lines, *args, **{**options, **extra, "encoding": "utf-8"})
 
     if "loose" in options:
         return parse()

@@ -24,6 +24,8 @@ __all__ = [
     "size",
 ]
 
+_BFLOAT16_MAX = (2 - 2.0**-7) * 2.0**127
+
 
 class FloatLimits(NamedTuple):
     bits: int
@@ -55,13 +57,13 @@ def _dtype_of(value: Any, op: str) -> DType:
 
 def finfo(dtype: Any) -> FloatLimits:
     """The limits of a float dtype, or of an array's, as Python numbers."""
-    # Unlike NumPy's, this `finfo` knows bfloat16.
-    import ml_dtypes
-
     dtype = _dtype_of(dtype, "finfo")
     if not dtypes.is_float(dtype):
         raise error.ValueError(f"finfo: expected a float dtype, got {dtype}")
-    limits = ml_dtypes.finfo(dtype)
+    if dtype.name == "bfloat16":
+        # A float32 without its last 16 bits. NumPy's `finfo` does not know it.
+        return FloatLimits(16, 2.0**-7, _BFLOAT16_MAX, -_BFLOAT16_MAX, 2.0**-126, dtype)
+    limits = numpy.finfo(dtype)
     eps, largest, tiny = float(limits.eps), float(limits.max), float(limits.tiny)
     return FloatLimits(limits.bits, eps, largest, -largest, tiny, dtype)
 
