@@ -7,8 +7,7 @@ from typing import Any
 
 from mlarr import error
 from mlarr._core import arrays, dtypes, modes, ops
-from mlarr._core.arguments import Axes, as_axes, as_axis, check_choice
-from mlarr._graph.size import is_one
+from mlarr._core.arguments import Axes, as_axes, check_choice
 from mlarr.numpy import ndarray
 from mlarr.numpy_extension._layer_support import (
     check_stated,
@@ -19,7 +18,7 @@ from mlarr.numpy_extension._layer_support import (
 )
 from mlarr.random import next_key
 
-__all__ = ["dropout", "embedding", "fully_connected", "pick", "stop_gradient"]
+__all__ = ["dropout", "embedding", "fully_connected"]
 
 
 @nameable
@@ -79,23 +78,3 @@ def dropout(
     kept = ops.random_uniform(next_key(), shape=shape, dtype=dtypes.FLOAT32) >= p
     wide, dtype = widened(data, "dropout")
     return arrays.converted(ops.where(kept, wide * (1 / (1 - p) if p < 1 else 0), 0), dtype)
-
-
-def pick(
-    data: Any, index: Any, axis: int = -1, mode: str = "clip", keepdims: bool = False
-) -> ndarray:
-    """One element of each line along `axis`. An index out of range is clipped or wrapped."""
-    check_choice(mode, ("clip", "wrap"), "pick", "mode")
-    data, index = arrays.as_array(data, "pick"), arrays.as_array(index, "pick")
-    axis = as_axis(axis, data.ndim, "pick")
-    if index.ndim == data.ndim and is_one(index.shape[axis]):
-        index = arrays.reshaped(index, index.shape[:axis] + index.shape[axis + 1 :])
-    picked = ops.pick(data, index, axis=axis, mode=mode)
-    if not keepdims:
-        return picked
-    return arrays.reshaped(picked, (*picked.shape[:axis], 1, *picked.shape[axis:]))
-
-
-def stop_gradient(data: Any) -> ndarray:
-    """`data`, as a constant to differentiation."""
-    return ops.stop_gradient(data)

@@ -35,6 +35,8 @@ def pad_with_reach(line, widths, axis, options):
     line[-widths[1] :] = axis
 
 
+TESTED_ELSEWHERE = {"np.fill_diagonal": "test_moving.py"}
+
 CASES = [
     moving("reshape", call(CUBE, (4, -1)), call(SCALAR, (1, 1)), call(EMPTY, (3, 0, 2))),
     moving("ravel", call(CUBE), call(SCALAR), call(EMPTY)),
@@ -161,6 +163,7 @@ CASES = [
     padded("linear_ramp", ("float64", "int32"), end_values=(5, -4)),
     padded("maximum", stat_length=(2, 9)),
     padded("minimum"),
+    padded("median", ("float64", "int32"), stat_length=4),
     padded("mean", ("float64", "int32"), stat_length=3),
     moving(
         "apply_along_axis",

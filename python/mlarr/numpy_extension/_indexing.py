@@ -1,0 +1,121 @@
+"""Ops that read and write by position, and that find positions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlarr import error
+from mlarr import numpy as np
+from mlarr._core import arrays, dtypes, ops
+from mlarr._core.arguments import as_axis, as_shape, as_size, check_choice
+from mlarr._graph.size import is_one
+from mlarr.numpy import ndarray
+from mlarr.numpy._axes import grid_around, select_in_lines, with_size
+from mlarr.numpy._creation import positions
+from mlarr.numpy._reductions import along_axis
+from mlarr.numpy._shapes import with_rank
+
+__all__ = ["gather_nd", "index_add", "index_update", "nonzero", "one_hot", "pick", "topk"]
+
+
+def nonzero(a: Any) -> ndarray:
+    """The coordinates of each nonzero element, as the rows of a matrix."""
+    return np.argwhere(with_rank(arrays.as_array(a, "nonzero"), 1))
+
+
+def one_hot(
+    data: Any, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: Any = "float32"
+) -> ndarray:
+    """A last axis of size `depth`, with `on_value` at each index. One out of range sets none."""
+    indices = arrays.converted(arrays.as_array(data, "one_hot"), dtypes.INT64)
+    (size,), dtype = as_shape((depth,), "one_hot"), dtypes.as_dtype(dtype, "one_hot")
+    on, off = (
+        arrays.filled((), arrays.as_operand(value, "one_hot"), dtype)
+        for value in (on_value, off_value)
+    )
+    return ops.where(np.expand_dims(indices, -1) == positions(size), on, off)
+
+
+def pick(
+    data: Any, index: Any, axis: int = -1, mode: str = "clip", keepdims: bool = False
+) -> ndarray:
+    """One element of each line along `axis`. An index out of range is clipped or wrapped."""
+    check_choice(mode, ("clip", "wrap"), "pick", "mode")
+    data, index = arrays.as_array(data, "pick"), arrays.as_array(index, "pick")
+    axis = as_axis(axis, data.ndim, "pick")
+    if index.ndim == data.ndim and is_one(index.shape[axis]):
+        index = arrays.reshaped(index, with_size(index.shape, axis))
+    picked = ops.pick(data, index, axis=axis, mode=mode)
+    return np.expand_dims(picked, axis) if keepdims else picked
+
+
+def topk(
+    data: Any,
+    axis: int | None = -1,
+    k: int = 1,
+    ret_typ: str = "indices",
+    is_ascend: bool = False,
+    dtype: Any = "float32",
+) -> Any:
+    """The `k` largest elements along `axis` in order, or the smallest; all of them if `k` < 1.
+
+    `ret_typ` is "indices" (in `dtype`), "value", "both" (values and indices), or "mask" for ones
+    in their places. Of equal elements the first wins, and NaN is the largest.
+    """
+    check_choice(ret_typ, ("indices", "value", "both", "mask"), "topk", "ret_typ")
+    data, dtype = arrays.as_array(data, "topk"), dtypes.as_dtype(dtype, "topk")
+    lines, axis = along_axis(data, axis, "topk")
+    count = as_size(k, "topk", "k")
+    if count < 1:
+        order = ops.argsort(lines, axis=axis, descending=not is_ascend)
+    else:
+        found = ops.top_k(np.swapaxes(lines, axis, -1), count=(count,), descending=not is_ascend)
+        order = np.swapaxes(found, axis, -1)
+
+    if ret_typ == "indices":
+        return arrays.converted(order, dtype)
+    if ret_typ == "mask":
+        zeros, grid = (
+            arrays.filled(lines.shape, 0, data.dtype),
+            grid_around(lines.shape, order, axis),
+        )
+        mask = ops.scatter(zeros, 1, *grid, axis=0, mode="clip", accumulate=False, in_place=True)
+        return arrays.reshaped(mask, data.shape)
+    values = select_in_lines(lines, axis, order)
+    return values if ret_typ == "value" else [values, arrays.converted(order, dtype)]
+
+
+def _coordinates(indices: ndarray, data: ndarray, op: str) -> list[ndarray]:
+    """One array for each axis of `data` that the first axis of `indices` has a row for."""
+    if indices.ndim == 0 or not 1 <= indices.shape[0] <= data.ndim:
+        raise error.IndexError(
+            f"{op}: indices of shape {indices.shape} need a row for each of one or more leading"
+            f" axes of shape {data.shape}"
+        )
+    return list(indices)
+
+
+def gather_nd(data: Any, indices: Any, out: ndarray | None = None) -> ndarray:
+    """`data[indices[0], indices[1], ...]`."""
+    data, indices = arrays.as_array(data, "gather_nd"), arrays.as_array(indices, "gather_nd")
+    result = ops.gather(data, *_coordinates(indices, data, "gather_nd"), axis=0, mode="raise")
+    return arrays.store(result, out, "gather_nd")
+
+
+def _scattered(a: Any, ind: Any, val: Any, op: str, *, accumulate: bool) -> ndarray:
+    a, values = arrays.as_array(a, op), arrays.as_operand(val, op)
+    indices = _coordinates(with_rank(arrays.as_array(ind, op), 2), a, op)
+    return ops.scatter(a, values, *indices, axis=0, mode="raise", accumulate=accumulate)
+
+
+def index_add(a: Any, ind: Any, val: Any) -> ndarray:
+    """A copy of `a` with `val` added at `[ind[0], ind[1], ...]`, once for each time it is named.
+
+    A vector `ind` indexes the first axis.
+    """
+    return _scattered(a, ind, val, "index_add", accumulate=True)
+
+
+def index_update(a: Any, ind: Any, val: Any) -> ndarray:
+    """Like `index_add`, but `val` replaces the elements. The last of repeated indices wins."""
+    return _scattered(a, ind, val, "index_update", accumulate=False)
