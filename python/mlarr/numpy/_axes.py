@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from mlarr._autodiff.nodes import Node
-from mlarr._core import arrays, dtypes, ops
+from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import Shape, as_size, is_array
 from mlarr._graph.size import Size, same_size
 
@@ -108,6 +108,6 @@ def require_between(
 
 def made_from(result: ndarray, source: ndarray) -> ndarray:
     """Tape a result that used only the shape of `source`, so that `backward` gives that zeros."""
-    if arrays.is_taped(source) and result._lazy is None:
+    if arrays.is_taped(source) and modes.current.trace is None:
         Node([source._source]).adopt([result])
     return result

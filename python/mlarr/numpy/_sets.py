@@ -84,8 +84,7 @@ def unique(
     The flags add, in a tuple: where each first occurs; for each element of `ar`, which of them it
     is; and how often each occurs.
     """
-    ar = arrays.as_array(ar, "unique")
-    a, along = along_axis(ar, axis, "unique")
+    a, along = along_axis(arrays.as_array(ar, "unique"), axis, "unique")
     keys = _slice_keys(a, along)
     order = ops.argsort(keys, axis=0, descending=False)
     is_start = _starts_run(select_along(keys, 0, order))
@@ -97,8 +96,7 @@ def unique(
         results.append(firsts)
     if return_inverse:
         runs = ops.cumsum(arrays.converted(is_start, dtypes.INT64), axis=0, reverse=False) - 1
-        inverse = ops.scatter(runs, runs, order, axis=0, mode="clip", accumulate=False)
-        results.append(arrays.reshaped(inverse, ar.shape) if axis is None else inverse)
+        results.append(ops.scatter(runs, runs, order, axis=0, mode="clip", accumulate=False))
     if return_counts:
         bounds = arrays.concatenate([starts, arrays.filled((1,), keys.size, dtypes.INT64)], 0)
         results.append(slice_along(bounds, 0, 1, starts.size) - starts)
@@ -116,7 +114,7 @@ def unique_counts(x: Any) -> UniqueCounts:
 
 
 def unique_inverse(x: Any) -> UniqueInverse:
-    """The distinct elements, and the indices that rebuild `x` from them."""
+    """The distinct elements, and the indices that rebuild the flattened `x` from them."""
     return UniqueInverse(*unique(x, return_inverse=True))
 
 

@@ -26,10 +26,10 @@ def sort(a, axis=-1, descending=False):
 
 
 def unique(a, *flags, axis=None):
-    """NumPy 1 flattens the inverse."""
+    """NumPy 2 does not flatten the inverse."""
     results = numpy.unique(a, *flags, axis=axis)
     if axis is None and flags == (True, True, True):
-        return (*results[:2], results[2].reshape(a.shape), results[3])
+        return (*results[:2], results[2].ravel(), results[3])
     return results
 
 
