@@ -35,28 +35,39 @@ Exprs withBias(Op op, const Exprs &in, Expr result) {
 
 /// Each filter reads one channel. That is too little for a matrix product to
 /// pay for storing the windows, which a sum reads in place.
-Expr filterChannels(Expr taps, Expr weight, int64_t groups) {
-  ImplicitLocOpBuilder &builder = taps.builder();
-  Sizes shape = weight.shape();
-  shape[1] = divideSize(builder, shape[0], groups);
-  shape[0] = builder.getIndexAttr(groups);
-  int64_t rank = weight.rank() - 2;
-  Expr terms = expandDims(taps, 2) * withUnitAxes(reshape(weight, shape), rank);
-  return apply<SumOp>(terms, llvm::to_vector(llvm::seq<int64_t>(3, 3 + rank)),
-                      false);
+Expr filterChannels(const Sliding &sliding, Expr x, Expr weight,
+                    int64_t groups) {
+  ImplicitLocOpBuilder &builder = x.builder();
+  // A reshape of the windows, with dynamic sizes, would keep them from fusing.
+  Sizes planes = {x.size(0), builder.getIndexAttr(groups),
+                  builder.getIndexAttr(1)};
+  planes.append(sliding.slidSizes(x));
+  x = reshape(x, planes);
+
+  Sizes filters = weight.shape();
+  filters[1] = divideSize(builder, filters[0], groups);
+  filters[0] = builder.getIndexAttr(groups);
+  weight = withUnitAxes(reshape(weight, filters), sliding.rank());
+  return apply<SumOp>(sliding.windows(x) * weight, sliding.tapAxes(x), false);
 }
 
 Exprs convolution(ConvolutionOp op, const Exprs &in) {
   Sliding sliding(op);
   int64_t groups = op.getGroups();
-  Expr taps = sliding.windows(widened(in[0])), weight = widened(in[1]);
-  Expr result = groups > 1 && weight.type().getDimSize(1) == 1
-                    ? filterChannels(taps, weight, groups)
-                    : matmul(inGroups(weight, 0, 1, groups),
-                             inGroups(taps, 1, weight.rank(), groups));
-  Sizes shape = {taps.size(0), weight.size(0)};
-  shape.append(sliding.slidSizes(taps));
-  return withBias(op, in, reshape(result, shape));
+  Expr x = widened(in[0]), weight = widened(in[1]);
+  auto finish = [&](Expr result, const Sizes &counts) {
+    Sizes shape = {x.size(0), weight.size(0)};
+    shape.append(counts);
+    return withBias(op, in, reshape(result, shape));
+  };
+  if (groups > 1 && weight.type().getDimSize(1) == 1) {
+    Expr sums = filterChannels(sliding, x, weight, groups);
+    return finish(sums, sliding.slidSizes(sums));
+  }
+  Expr taps = sliding.windows(x);
+  return finish(matmul(inGroups(weight, 0, 1, groups),
+                       inGroups(taps, 1, weight.rank(), groups)),
+                sliding.slidSizes(taps));
 }
 
 Exprs deconvolution(DeconvolutionOp op, const Exprs &in) {

@@ -1,0 +1,38 @@
+// RUN: mlarr-opt %s --mlarr-graph-pipeline --mlarr-linalg-pipeline | FileCheck %s
+// RUN: mlarr-opt %s --mlarr-graph-pipeline --mlarr-linalg-pipeline \
+// RUN:   --mlarr-loops-pipeline=target=x86-64-v3 | FileCheck %s --check-prefix=LOOPS
+
+// At stride 1, windows are read as whole vectors.
+// LOOPS-LABEL: @costly_producer
+// LOOPS-NOT: vector.gather
+// LOOPS-NOT: vector.from_elements
+
+// Overlapping windows would compute each element of their producer three times.
+// CHECK-LABEL: @costly_producer
+// CHECK: math.exp
+// CHECK: -> tensor<4x100xf32>
+// CHECK: "reduction"
+// CHECK-NOT: math.exp
+// CHECK: return
+func.func @costly_producer(%x: tensor<4x100xf32>) -> tensor<4x98xf32> {
+  %e = mlarr.exp %x : (tensor<4x100xf32>) -> tensor<4x100xf32>
+  %y = mlarr.max_pool %e {
+    kernel = array<i64: 3>, strides = array<i64: 1>, dilations = array<i64: 1>,
+    pad_before = array<i64: 0>, pad_after = array<i64: 0>
+  } : (tensor<4x100xf32>) -> tensor<4x98xf32>
+  return %y : tensor<4x98xf32>
+}
+
+// A filter for each channel stores no windows, whatever sizes are dynamic.
+// CHECK-LABEL: @depthwise
+// CHECK-NOT: linalg.generic
+// CHECK: linalg.generic {{.*}}"reduction"
+// CHECK: tensor.extract
+// CHECK-NOT: linalg.generic
+func.func @depthwise(%x: tensor<?x?x?xf32>, %w: tensor<?x1x?xf32>) -> tensor<?x?x?xf32> {
+  %y = mlarr.convolution %x, %w {
+    kernel = array<i64: 3>, strides = array<i64: 1>, dilations = array<i64: 1>,
+    pad_before = array<i64: 0>, pad_after = array<i64: 0>, groups = 8
+  } : (tensor<?x?x?xf32>, tensor<?x1x?xf32>) -> tensor<?x?x?xf32>
+  return %y : tensor<?x?x?xf32>
+}
