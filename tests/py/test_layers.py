@@ -241,6 +241,16 @@ def test_bad_arguments_are_named(name, shapes, options, message):
         getattr(npx, name)(*operands, **options)
 
 
+def test_a_parameter_that_is_no_number_is_named():
+    with pytest.raises(error.TypeError, match="dropout: p must be a number, got 'half'"):
+        npx.dropout(np.ones(3), "half")
+
+
+@pytest.mark.parametrize("length", [2, [2]])
+def test_length_of_a_lone_line(length):
+    assert npx.softmax(np.ones(3), np.array(length)).tolist() == [0.5, 0.5, 0]
+
+
 def test_an_error_carries_the_name_of_its_op():
     with pytest.raises(error.ValueError, match="in the op named 'pool1'"):
         npx.pooling(np.ones(3), name="pool1")

@@ -36,6 +36,18 @@ def widened(data: Any, op: str) -> tuple[ndarray, DType]:
     return arrays.converted(data, dtypes.promote(dtype, dtypes.FLOAT32)), dtype
 
 
+def non_negative(value: Any, op: str, name: str) -> float:
+    try:
+        number = float(value)
+    except error.MXNetError:
+        raise
+    except (TypeError, ValueError):
+        raise error.TypeError(f"{op}: {name} must be a number, got {value!r}") from None
+    if not number >= 0:
+        raise error.ValueError(f"{op}: {name} must not be negative, got {value}")
+    return number
+
+
 def with_shape(value: Any, shape: Shape, op: str, name: str) -> ndarray:
     array = arrays.as_array(value, op)
     if array.shape != shape:

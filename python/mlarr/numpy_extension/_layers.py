@@ -12,6 +12,7 @@ from mlarr.numpy import ndarray
 from mlarr.numpy_extension._layer_support import (
     check_stated,
     nameable,
+    non_negative,
     optional_bias,
     widened,
     with_axes,
@@ -68,7 +69,8 @@ def dropout(
     It acts in training, or with mode "always". Elements along `axes` share one draw.
     """
     check_choice(mode, ("training", "always"), "dropout", "mode")
-    if not 0 <= p <= 1:
+    p = non_negative(p, "dropout", "p")
+    if p > 1:
         raise error.ValueError(f"dropout: p must be between 0 and 1, got {p}")
     data = arrays.as_array(data, "dropout")
     shared = () if axes is None else as_axes(axes, data.ndim, "dropout")

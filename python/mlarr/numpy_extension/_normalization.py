@@ -9,7 +9,14 @@ from mlarr import error
 from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import as_axis, as_int, is_array
 from mlarr.numpy import ndarray
-from mlarr.numpy_extension._layer_support import along, nameable, widened, with_axes, with_shape
+from mlarr.numpy_extension._layer_support import (
+    along,
+    nameable,
+    non_negative,
+    widened,
+    with_axes,
+    with_shape,
+)
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm"]
 
@@ -18,12 +25,6 @@ def _per_channel(data: ndarray, axis: int, op: str, **vectors: Any) -> list[ndar
     """The vectors, checked and shaped to broadcast along `axis`."""
     shape = (data.shape[axis],)
     return [along(with_shape(v, shape, op, name), axis, data.ndim) for name, v in vectors.items()]
-
-
-def _epsilon(eps: float, op: str) -> float:
-    if not eps >= 0:
-        raise error.ValueError(f"{op}: eps must not be negative, got {eps}")
-    return float(eps)
 
 
 def _like(data: ndarray, result: ndarray) -> ndarray:
@@ -73,7 +74,7 @@ def batch_norm(
     op = "batch_norm"
     if min_calib_range is not None or max_calib_range is not None:
         raise error.NotImplementedError(f"{op}: calibration ranges need quantization")
-    x, eps = arrays.as_array(x, op), _epsilon(eps, op)
+    x, eps = arrays.as_array(x, op), non_negative(eps, op, "eps")
     axis = as_axis(axis, x.ndim, op)
     gamma, beta, mean, variance = _per_channel(
         x, axis, op, gamma=gamma, beta=beta, running_mean=running_mean, running_var=running_var
@@ -115,7 +116,7 @@ def layer_norm(
     and `sqrt(variance + eps)`.
     """
     op = "layer_norm"
-    data, eps = arrays.as_array(data, op), _epsilon(1e-5 if eps is None else eps, op)
+    data, eps = arrays.as_array(data, op), non_negative(1e-5 if eps is None else eps, op, "eps")
     axis = as_axis(-1 if axis is None else axis, data.ndim, op)
     gamma, beta = _per_channel(data, axis, op, gamma=gamma, beta=beta)
     result, mean, variance = _normalize(data, gamma, beta, (axis,), eps)
@@ -139,7 +140,7 @@ def group_norm(
     `sqrt(variance + eps)`, of shape (batch, num_groups).
     """
     op = "group_norm"
-    data, eps = with_axes(data, ("batch", "channels", "..."), op), _epsilon(eps, op)
+    data, eps = with_axes(data, ("batch", "channels", "..."), op), non_negative(eps, op, "eps")
     batch, channels, *rest = data.shape
     groups = as_int(num_groups, op, "num_groups")
     if groups < 1 or channels % groups != 0:
@@ -166,5 +167,5 @@ def instance_norm(
     op = "instance_norm"
     data = with_axes(data, ("batch", "channels", "size", "..."), op)
     gamma, beta = _per_channel(data, 1, op, gamma=gamma, beta=beta)
-    result = _normalize(data, gamma, beta, range(2, data.ndim), _epsilon(eps, op))[0]
+    result = _normalize(data, gamma, beta, range(2, data.ndim), non_negative(eps, op, "eps"))[0]
     return arrays.store(result, out, op)

@@ -8,7 +8,7 @@ from mlarr import error
 from mlarr._core import arrays, dtypes, ops
 from mlarr._jit.function import jit
 from mlarr.numpy import ndarray
-from mlarr.numpy_extension._layer_support import along, nameable, widened, with_axes
+from mlarr.numpy_extension._layer_support import along, nameable, non_negative, widened, with_axes
 from mlarr.numpy_extension._sliding import per_axis
 
 __all__ = ["roi_pooling"]
@@ -85,7 +85,6 @@ def roi_pooling(
     rois = arrays.as_array(rois, op)
     if rois.shape[1:] != (5,):
         raise error.ValueError(f"{op}: rois must have shape (regions, 5), got {rois.shape}")
-    if not spatial_scale >= 0:
-        raise error.ValueError(f"{op}: spatial_scale must not be negative, got {spatial_scale}")
+    scale = non_negative(spatial_scale, op, "spatial_scale")
     bins = per_axis(pooled_size, 2, 1, op, "pooled_size")
-    return arrays.store(_pool_regions(data, rois, bins, float(spatial_scale)), out, op)
+    return arrays.store(_pool_regions(data, rois, bins, scale), out, op)

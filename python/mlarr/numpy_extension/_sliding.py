@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy
+
 from mlarr import error
 from mlarr._core import ops
 from mlarr._core.arguments import as_int, as_sequence, check_choice
@@ -16,7 +18,7 @@ def per_axis(value: Any, rank: int, least: int, op: str, name: str) -> Ints:
     """An integer for each axis, from one for all or a sequence. The default is the `least`."""
     given = () if value is None else as_sequence(value)
     numbers = tuple(as_int(each, op, name) for each in given) or (least,) * rank
-    if hasattr(value, "__index__") and len(numbers) == 1:
+    if isinstance(value, int | numpy.integer):
         numbers *= rank
     if len(numbers) != rank or not all(least <= number < 2**63 for number in numbers):
         raise error.ValueError(

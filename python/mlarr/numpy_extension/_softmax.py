@@ -46,7 +46,10 @@ def _up_to_length(
         return arrays.converted(op(data, axis=axis), dtype)
 
     before, after = data.shape[:axis], data.shape[axis + 1 :]
-    length = with_shape(length, (*before, *after) or (1,), op.name, "length")
+    length = arrays.as_array(length, op.name)
+    # MXNet gives the length of a lone line the shape (1,).
+    if data.ndim > 1 or length.shape != (1,):
+        length = with_shape(length, (*before, *after), op.name, "length")
     limits = arrays.reshaped(arrays.converted(length, dtypes.INT64), (*before, 1, *after))
     line = (data.shape[axis], *(1,) * len(after))
     kept = ops.iota(shape=line, axis=0, dtype=dtypes.INT64) < limits
