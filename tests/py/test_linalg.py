@@ -128,6 +128,16 @@ def test_matrices_large_enough_for_blocked_routines():
     assert_close(gram @ linalg.solve(array(gram), array(a)).asnumpy(), a)
 
 
+@pytest.mark.parametrize("shape", [(2, 5), (5, 2)])
+def test_svd_takes_the_options_of_numpy(shape):
+    a = RNG.normal(size=shape)
+    u, s, vt = (each.asnumpy() for each in linalg.svd(array(a), full_matrices=True))
+    assert_close(u @ u.T, numpy.eye(shape[0]))
+    assert_close(vt.T @ vt, numpy.eye(shape[1]))
+    assert_close(u[:, :2] * s @ vt[:2], a)
+    assert_close(linalg.svd(array(a), compute_uv=False), s)
+
+
 def test_solve_takes_a_batch_of_vectors():
     a, b = RNG.normal(size=(2, 3, 3)), RNG.normal(size=(2, 3))
     assert_close(linalg.solve(array(a), array(b)), numpy.linalg.solve(a, b[..., None])[..., 0])

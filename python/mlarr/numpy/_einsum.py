@@ -45,7 +45,7 @@ def einsum(
     if len(operands) < 2:
         raise error.ValueError("einsum: needs subscripts and at least one operand")
     if isinstance(operands[0], str):
-        subscripts, values = operands[0], list(operands[1:])
+        subscripts, values = operands[0], operands[1:]
     else:
         subscripts, values = subscripts_from_lists(operands)
     inputs = [arrays.as_array(value, "einsum") for value in values]

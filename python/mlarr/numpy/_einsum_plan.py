@@ -27,7 +27,7 @@ class Equation(NamedTuple):
     output: Labels
 
 
-def subscripts_from_lists(arguments: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+def subscripts_from_lists(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     """The subscripts and the operands of `einsum(a, [0, 1], b, [1, 2], [0, 2])`."""
     terms = [_term_from_list(labels) for labels in arguments[1::2]]
     if len(arguments) % 2 == 0:
@@ -105,16 +105,20 @@ def choose_path(equation: Equation, sizes: dict[str, Any], optimize: Any) -> Pat
 def _search(equation: Equation, sizes: tuple[tuple[str, int], ...], strategy: str) -> Path:
     """NumPy's planner reads only the shapes of what it is given."""
     size_of = dict(sizes)
+    # Even an array that repeats one element has a largest size.
+    for labels in equation.inputs:
+        for label in labels:
+            size_of[label] = min(size_of[label], 2 ** (62 // len(labels)))
     number_of = {label: number for number, label in enumerate(size_of)}
     arguments: list[Any] = []
     for labels in equation.inputs:
-        # Capped, since even an array that repeats one element has a largest size.
-        shape = [min(size_of[label], 2 ** (62 // len(labels))) for label in labels]
+        shape = [size_of[label] for label in labels]
         arguments += [numpy.broadcast_to(False, shape), [number_of[label] for label in labels]]
-    output = [number_of[label] for label in equation.output]
+    present = set().union(*equation.inputs)
+    output = [number_of[label] for label in equation.output if label in present]
     # Without a limit on intermediates, every step is a pair.
     path, _ = numpy.einsum_path(*arguments, output, optimize=(strategy, 2**256))
-    return path[1:]  # type: ignore[return-value]
+    return path[1:]
 
 
 def _checked_path(path: Sequence[Any], count: int) -> Path:

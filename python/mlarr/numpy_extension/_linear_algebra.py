@@ -44,7 +44,10 @@ def norm(
     keepdims: bool = False,
     out: ndarray | None = None,
 ) -> ndarray:
-    """The sum of magnitudes (`ord=1`) or the Euclidean norm of the elements along `axis`."""
+    """The sum of magnitudes (`ord=1`) or the Euclidean norm of the elements along `axis`.
+
+    Where no axis remains, the result has shape (1,).
+    """
     check_choice(ord, (1, 2), "norm", "ord")
     data = arrays.as_array(data, "norm")
     axes = sorted(as_axes(axis, data.ndim, "norm")) or range(data.ndim)
@@ -55,4 +58,5 @@ def norm(
         result = ops.sum(ops.abs(data), axes=axes, keepdims=keepdims)
     else:
         result = ops.norm(data, axes=axes, keepdims=keepdims)
+    result = arrays.reshaped(result, result.shape or (1,))
     return arrays.store(arrays.converted(result, dtype), out, "norm")

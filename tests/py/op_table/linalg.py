@@ -55,7 +55,7 @@ def vector_norm(x, ord=2, axis=None, keepdims=False):
 
 def lstsq(a, b, rcond=-1):
     x, residuals, rank, s = linalg.lstsq(a, b, rcond)
-    return x, residuals, numpy.int32(rank), s
+    return x, residuals, numpy.int64(rank), s
 
 
 def row(name, *calls, reference=None, dtypes=ONE, **options):
@@ -118,7 +118,8 @@ CASES = [
         grad_order=2,
     ),
     row("inv", call(SQUARE), call(given([[numpy.nan, 1], [1, 2]])), *EMPTIES),
-    row("inv", call(given([[1, 2], [3, 4]])), dtypes=("int32", "float16"), grad_order=0),
+    row("inv", call(given([[1, 2], [3, 4]])), dtypes=("float16",), grad_order=0),
+    row("inv", call(given([[1, 2], [3, 4]])), dtypes=("int32",), result_dtype="f8", grad_order=0),
     row("tensorinv", call(values(4, 2, 2), ind=1)),
     row("tensorsolve", call(values(2, 6, 3), values(6), axes=(0, 2))),
     row(
@@ -146,6 +147,8 @@ CASES = [
         call(given([0, 2])),
         grad_order=0,
     ),
+    row("diagonal", call(values(2, 3, 4), 1), reference=lambda a, k: a.diagonal(k, -2, -1)),
+    row("trace", call(values(2, 3, 4), -1), reference=lambda a, k: a.trace(k, -2, -1)),
     row("matrix_power", *(call(SQUARE, n) for n in (-3, 0, 1, 6))),
     row(
         "cond",
@@ -183,7 +186,7 @@ CASES = [
     ),
     OpCase(
         "npx.norm",
-        vector_norm,
+        lambda x, **options: numpy.atleast_1d(vector_norm(x, **options)),
         [call(values(2, 3), axis=1), call(values(2, 3), ord=1), call(values(2, 3, 4), axis=(1, 2))],
         ONE,
     ),

@@ -146,6 +146,8 @@ CASES = [
         call("ij,jk", values(3, 0), values(0, 2)),
         call("ii->i", values(0, 0)),
         call("i,i", values(1), values(0)),
+        call("i,j,jk->kij", values(1), values(2), values(2, 3)),
+        call("abcdefgh,h,h->a", values(2, 2, 2, 2, 2, 2, 2, 130), values(130), values(130)),
         call("i,i,i->", values(3), values(3), values(3), optimize="optimal"),
         call("ij,jk,kl", *[values(2, 2)] * 3, optimize=["einsum_path", (0, 2), (0, 1)]),
         call(values(2, 3), [0, 1], values(3, 4), [1, 30], [30, 0]),

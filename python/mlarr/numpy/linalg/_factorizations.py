@@ -54,30 +54,37 @@ def qr(a: Any, mode: str | None = "reduced") -> Any:
     a = as_matrices(a, "qr")
     q, r = ops.qr(widened(a))
     if mode == "complete":
-        q, r = _completed(q, r)
+        *batch, rows, known = q.shape
+        zeros = arrays.filled((*batch, rows - known, r.shape[-1]), 0, r.dtype)
+        q, r = _completed(q), ops.concatenate(r, zeros, axis=r.ndim - 2)
     return narrowed(r, a) if mode == "r" else (narrowed(q, a), narrowed(r, a))
 
 
-def _completed(q: ndarray, r: ndarray) -> tuple[ndarray, ndarray]:
+def _completed(q: ndarray) -> ndarray:
+    """Orthonormal columns, followed by those that make the matrix square."""
     *batch, rows, known = q.shape
     if same_size(rows, known):
-        return q, r
+        return q
     padding = arrays.filled((*batch, rows, rows - known), 0, q.dtype)
     basis = ops.qr(ops.concatenate(arrays.detached(q), padding, axis=q.ndim - 1))[0][..., known:]
     # Any basis of the complement serves. Projecting it keeps it one as q varies.
     basis = basis - ops.matmul(q, ops.matmul(transposed(q), basis))
-    zeros = arrays.filled((*batch, rows - known, r.shape[-1]), 0, r.dtype)
-    return ops.concatenate(q, basis, axis=q.ndim - 1), ops.concatenate(r, zeros, axis=r.ndim - 2)
+    return ops.concatenate(q, basis, axis=q.ndim - 1)
 
 
-def svd(a: Any) -> tuple[ndarray, ndarray, ndarray]:
-    """The reduced factorization `(u, s, vt)`, with `a = (u * s[..., None, :]) @ vt`.
+def svd(a: Any, full_matrices: bool = False, compute_uv: bool = True) -> Any:
+    """`(u, s, vt)` with descending `s` and `a = (u * s[..., None, :]) @ vt`.
 
-    `s` descends. MXNet calls the same three `ut`, `s` and `v`.
+    MXNet calls these `ut`, `s` and `v`. `full_matrices` extends `u` and `vt` to squares, and
+    without `compute_uv` the result is `s` alone.
     """
     a = as_matrices(a, "svd")
-    u, s, vt, failure = ops.svd(widened(a), vectors=True)
+    u, s, vt, failure = ops.svd(widened(a), vectors=bool(compute_uv))
     check(failure, a, "svd", NOT_FINITE)
+    if not compute_uv:
+        return narrowed(s, a)
+    if full_matrices:
+        u, vt = _completed(u), transposed(_completed(transposed(vt)))
     return narrowed(u, a), narrowed(s, a), narrowed(vt, a)
 
 

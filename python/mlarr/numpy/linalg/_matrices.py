@@ -30,9 +30,13 @@ def widened(a: ndarray) -> ndarray:
     return arrays.converted(a, working_dtype(a.dtype))
 
 
+def result_dtype(dtype: DType) -> DType:
+    return dtype if dtypes.is_float(dtype) else dtypes.FLOAT64
+
+
 def narrowed(result: ndarray, a: ndarray) -> ndarray:
     """A result in the dtype that the argument `a` calls for."""
-    return arrays.converted(result, dtypes.float_for(a.dtype))
+    return arrays.converted(result, result_dtype(a.dtype))
 
 
 def check(failure: ndarray, a: ndarray, op: str, problem: str) -> None:

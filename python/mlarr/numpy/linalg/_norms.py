@@ -104,7 +104,7 @@ def _finished(result: ndarray, x: ndarray, axes: Sequence[int], keepdims: bool) 
     """A norm of `x` over `axes`, in its final shape and dtype."""
     sizes = [None if axis in axes else size for axis, size in enumerate(x.shape)]
     shape = [1 if size is None else size for size in sizes if keepdims or size is not None]
-    return narrowed(arrays.reshaped(result, tuple(shape)), x)
+    return arrays.converted(arrays.reshaped(result, tuple(shape)), dtypes.float_for(x.dtype))
 
 
 def _vector_norm(x: ndarray, order: Order, axes: Sequence[int], op: str) -> ndarray:

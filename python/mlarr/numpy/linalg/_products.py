@@ -12,7 +12,7 @@ from mlarr._core import ops
 from mlarr._core.arguments import as_axis, as_int
 from mlarr._core.arrays import as_array, broadcast_shapes, store
 from mlarr._graph.size import estimate
-from mlarr.numpy import _products
+from mlarr.numpy import _diagonals, _products
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy._products import dot, matmul, outer, tensordot
 from mlarr.numpy._shapes import moveaxis
@@ -21,12 +21,14 @@ from mlarr.numpy.linalg._solvers import invert
 
 __all__ = [
     "cross",
+    "diagonal",
     "matmul",
     "matrix_power",
     "matrix_transpose",
     "multi_dot",
     "outer",
     "tensordot",
+    "trace",
     "vecdot",
 ]
 
@@ -109,3 +111,13 @@ def cross(a: Any, b: Any, axis: int = -1) -> ndarray:
 def matrix_transpose(a: Any) -> ndarray:
     """`a` with its last two axes swapped."""
     return transposed(as_matrices(a, "matrix_transpose"))
+
+
+def diagonal(a: Any, offset: int = 0) -> ndarray:
+    """Each matrix's elements at (i, i + offset)."""
+    return _diagonals.diagonal(as_matrices(a, "diagonal"), offset, -2, -1)
+
+
+def trace(a: Any, offset: int = 0) -> ndarray:
+    """The sum of each matrix's `diagonal`."""
+    return _diagonals.trace(as_matrices(a, "trace"), offset, -2, -1)

@@ -20,6 +20,7 @@ from mlarr.numpy.linalg._matrices import (
     identity_like,
     narrowed,
     one_of,
+    result_dtype,
     singular_values,
     transposed,
     widened,
@@ -57,7 +58,7 @@ def _solve(a: ndarray, b: ndarray, op: str) -> ndarray:
     operands = (arrays.converted(x, working_dtype(dtype)) for x in (a, b))
     x, failure = ops.solve(*operands, part="all")
     check(failure, a, op, "is singular")
-    return arrays.converted(x, dtypes.float_for(dtype))
+    return arrays.converted(x, result_dtype(dtype))
 
 
 def _broadcast(a: ndarray, shape: tuple[Any, ...]) -> ndarray:
@@ -165,8 +166,8 @@ def lstsq(a: Any, b: Any, rcond: Any = "warn") -> tuple[ndarray, ndarray, ndarra
     residuals = ops.slice(misfit * misfit, offsets=(0,), sizes=(count,), strides=(1,))
     x = arrays.reshaped(x, (columns, *b.shape[1:]))
     results = (x, residuals, singular_values(matrix, "lstsq"))
-    x, residuals, s = (arrays.converted(each, dtypes.float_for(dtype)) for each in results)
-    return x, residuals, ops.cast(rank, dtype=numpy.dtype("int32")), s
+    x, residuals, s = (arrays.converted(each, result_dtype(dtype)) for each in results)
+    return x, residuals, rank, s
 
 
 def _lstsq_cutoff(rcond: Any, a: ndarray) -> Any:
