@@ -3,24 +3,12 @@
 import importlib
 import sys
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from mlarr import (
-    aot,
-    autograd,
-    base,
-    device,
-    error,
-    gluon,
-    initializer,
-    optimizer,
-    profiler,
-    random,
-    util,
-)
-from mlarr import ndarray as nd
+from mlarr import aot, autograd, base, device, error, profiler, random, util
 from mlarr import numpy as np
-from mlarr import numpy_extension as npx
 from mlarr._core import dispatch as _dispatch  # noqa: F401  (completes the runtime's hooks)
+from mlarr._core.aliases import ModuleAliases
 from mlarr._deferred.limits import set_deferral
 from mlarr._jit.function import jit
 from mlarr._jit.grad import grad, value_and_grad
@@ -37,21 +25,37 @@ from mlarr.device import (
 from mlarr.error import MXNetError
 from mlarr.util import is_np_array, is_np_shape, np_array, np_shape, set_np_shape, use_np_shape
 
+if TYPE_CHECKING:
+    from mlarr import gluon, initializer, optimizer
+    from mlarr import initializer as init
+    from mlarr import ndarray as nd
+    from mlarr import numpy_extension as npx
+
 __version__ = "0.1.0"
 
-init = initializer
 context = device
 
+# These load when they are first used, which keeps `import mlarr` quick.
+_ON_DEMAND = ("gluon", "initializer", "ndarray", "numpy_extension", "optimizer", "test_utils")
+_SHORT_NAMES = {
+    "context": "device",
+    "init": "initializer",
+    "nd": "ndarray",
+    "np": "numpy",
+    "npx": "numpy_extension",
+}
 # So that `from mlarr.np import sum` works as well as `from mlarr import np`.
-for _alias in ("np", "npx", "nd", "init", "context"):
-    sys.modules[f"{__name__}.{_alias}"] = globals()[_alias]
+sys.meta_path.append(ModuleAliases(__name__, _SHORT_NAMES))
 
 
 def __getattr__(name: str) -> ModuleType:
-    # On demand, since only tests need it and it loads `numpy.random`.
-    if name == "test_utils":
-        return importlib.import_module("mlarr.test_utils")
+    if name in _ON_DEMAND or name in _SHORT_NAMES:
+        return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module 'mlarr' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_ON_DEMAND, *_SHORT_NAMES})
 
 
 __all__ = [

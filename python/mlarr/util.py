@@ -11,7 +11,6 @@ import inspect
 import os
 import threading
 from collections.abc import Callable, Iterator
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import mlarr
@@ -20,7 +19,6 @@ from mlarr._core import dtypes
 from mlarr.device import Device
 
 __all__ = [
-    "TemporaryDirectory",
     "default_array",
     "getenv",
     "is_np_array",
@@ -190,3 +188,12 @@ def setenv(name: str, value: str | None) -> None:
         os.environ.pop(name, None)
     else:
         os.environ[name] = value
+
+
+def __getattr__(name: str) -> Any:
+    # MXNet offers this here. It is slow to import.
+    if name == "TemporaryDirectory":
+        import tempfile
+
+        return tempfile.TemporaryDirectory
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

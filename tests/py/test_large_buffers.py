@@ -1,6 +1,6 @@
 """Each family of kernels on real buffers of over 2^32 elements.
 
-Deferral is off unless a test says otherwise, since it could hide an index that is only 32 bits wide.
+Deferral could hide a 32-bit index, so it is off unless a test says otherwise.
 """
 
 import numpy
@@ -22,7 +22,9 @@ pytestmark = [
     pytest.mark.skipif(mlarr._runtime.memory_capacity() < 12 << 30, reason="needs 12 GiB"),
 ]
 large = pytest.mark.large
-both = pytest.mark.parametrize("data", ["int8", pytest.param("float16", marks=large)], indirect=True)
+both = pytest.mark.parametrize(
+    "data", ["int8", pytest.param("float16", marks=large)], indirect=True
+)
 int8 = pytest.mark.parametrize("data", ["int8"], indirect=True)
 
 

@@ -71,3 +71,15 @@ def test_forked_child_computes_and_compiles():
     finally:
         child.kill()
         child.join()
+
+
+def test_import_leaves_the_compiler_and_the_rarer_modules_for_later():
+    program = """
+import sys, mlarr
+assert not {"mlir", "mlarr.gluon", "mlarr.numpy_extension", "tempfile"} & set(sys.modules)
+from mlarr.npx import relu
+from mlarr.np import sum
+assert relu is mlarr.npx.relu is mlarr.numpy_extension.relu and sum is mlarr.numpy.sum
+assert mlarr.init.One and mlarr.nd.zeros and "gluon" in dir(mlarr)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -164,6 +164,7 @@ CASES = [
         ],
         dtypes=["float32"],
     ),
+    special_function("erf", values(9), special()),
     special_function("erfinv", between(-0.99, 0.99, 9), given([-1, 0, 1, 2])),
     special_function("gamma", positive(9), given([-2.5, 0.1])),
     special_function("gammaln", positive(9), given([-2.5, 0, 1e30])),
