@@ -113,6 +113,26 @@ def test_gamma_gradient_keeps_the_quantile(alpha):
     numpy.testing.assert_allclose(slopes / draws, expected, rtol=1e-7)
 
 
+def test_multivariate_normal_has_gradients():
+    mean, cov = numpy.array([1.0, 2]), numpy.array([[2.0, 0.5], [0.5, 1]])
+    change = numpy.array([[1.0, -2], [-2, 3]])
+    sampler = mlarr.jit(lambda mean, cov: random.multivariate_normal(mean, cov, 5))
+    _, (by_mean, by_cov) = gradients(sampler, mean, cov)
+    assert by_mean.tolist() == [5, 5]
+    ahead, behind = (gradients(sampler, mean, cov + s * change)[0].sum() for s in (1e-6, -1e-6))
+    assert (by_cov * change).sum() == pytest.approx((ahead - behind) / 2e-6)
+
+
+def test_an_indefinite_covariance_is_refused_unless_allowed():
+    arguments = [0, 0], [[1, 0], [0, -0.01]]
+    with pytest.raises(error.ValueError, match="cov must be symmetric and positive semidefinite"):
+        random.multivariate_normal(*arguments)
+    with pytest.warns(RuntimeWarning, match="positive semidefinite"):
+        random.multivariate_normal(*arguments, check_valid="warn")
+    for options in {"check_valid": "ignore"}, {"tol": 0.1}:
+        assert random.multivariate_normal(*arguments, **options)[1] == 0
+
+
 def test_categorical_log_probability_has_a_gradient():
     p = [0.25, 0.75]
     logs, (slopes,) = gradients(lambda p: npx.random.categorical(p, 50, get_prob=True)[1], p)
@@ -171,6 +191,8 @@ def test_single_and_empty_draws():
         (lambda: random.choice(3, p=[0.5, 0.5]), r"p must have shape \(3,\), got \(2,\)"),
         (lambda: random.choice(2, p=[-1, 2]), "p must be finite and not negative"),
         (lambda: random.choice(2, p=[0, 0]), "the sum of p must be positive"),
+        (lambda: random.multivariate_normal([0, 0], [[1, 9], [0, 1]]), "must be symmetric"),
+        (lambda: random.multivariate_normal([0, 0], [[1]]), r"got \(2,\) and \(1, 1\)"),
         (lambda: npx.random.bernoulli(0.5, 0.5), "got both"),
         (lambda: npx.random.bernoulli(1.5), "prob must be from 0 to 1, got 1.5"),
         (lambda: npx.random.categorical([0.5, 0.6]), "last axis must be 1"),

@@ -122,6 +122,19 @@ def test_array_parameters_broadcast():
     assert_follows(special.gammainc(loc + 0.5, draws / scale), stats.uniform.cdf)
 
 
+def test_multivariate_normal():
+    mean = numpy.array([1.0, -2])
+    regular, singular = [[4, -1.5], [-1.5, 1]], [[1, 3], [3, 9]]
+    alone = np.random.multivariate_normal(mean.tolist(), regular, size=COUNT)
+    assert (alone.shape, alone.dtype) == ((COUNT, 2), "float32")
+    both = np.random.multivariate_normal(mean, [regular, singular], size=COUNT).asnumpy()
+    for draws, cov in (alone.asnumpy(), regular), (both[:, 0], regular), (both[:, 1], singular):
+        for direction in numpy.array([[1, 0], [0, 1], [1, 2]]):
+            spread = math.sqrt(direction @ cov @ direction)
+            assert_follows(draws @ direction, stats.norm(mean @ direction, spread).cdf)
+    numpy.testing.assert_allclose(both[:, 1] @ [3, -1], 5, atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("low", "high", "dtype"),
     [

@@ -7,5 +7,6 @@ of `out`, or else that of the parameters. Draws of floats have gradients for the
 from mlarr.numpy.random._continuous import *
 from mlarr.numpy.random._counts import *
 from mlarr.numpy.random._gamma import *
+from mlarr.numpy.random._multivariate import *
 from mlarr.numpy.random._orders import *
 from mlarr.random import seed as seed

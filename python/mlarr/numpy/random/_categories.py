@@ -1,8 +1,4 @@
-"""Draws from categories, whose float64 weights lie along the last axis.
-
-Both methods halve the range of categories at each step, so a trace serves all their numbers up to
-the same power of two.
-"""
+"""Draws from categories, whose float64 weights lie along the last axis."""
 
 from __future__ import annotations
 
@@ -12,7 +8,7 @@ from typing import Any
 from mlarr import error
 from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import Shape, is_array
-from mlarr._core.dtypes import FLOAT64, INT64
+from mlarr._core.dtypes import FLOAT64
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy.random._draw import as_parameter, check
 from mlarr.random import next_key
@@ -44,20 +40,18 @@ def _steps(categories: Any) -> list[int]:
 
 def pick_categories(weights: ndarray, count: Any) -> ndarray:
     """`count` draws from each row of a matrix whose rows have a positive sum."""
-    rows, categories = weights.shape
     running = ops.cumsum(arrays.detached(weights), axis=1, reverse=False)
-    level = ops.random_uniform(next_key(), shape=(rows, count), dtype=FLOAT64) * running[:, -1:]
-    row = ops.iota(shape=(rows, 1), axis=0, dtype=INT64)
-    # Counts the running sums up to the level. The last is above it, and stands for those beyond.
-    chosen = arrays.filled((rows, count), 0, INT64)
-    for step in _steps(categories):
-        probe = ops.gather(running, row, chosen + (step - 1), axis=0, mode="clip")
-        chosen = ops.where(probe <= level, chosen + step, chosen)
-    return chosen
+    shares = ops.random_uniform(next_key(), shape=(weights.shape[0], count), dtype=FLOAT64)
+    # A share below 1 never rounds up to the total, so a category of weight 0 never comes.
+    return ops.searchsorted(running, shares * running[:, -1:], right=True)
 
 
 def share_out(trials: ndarray, weights: ndarray, shape: Shape) -> ndarray:
-    """Multinomial counts in float64. `trials` and the rows of `weights` broadcast to `shape`."""
+    """Multinomial counts in float64. `trials` and the rows of `weights` broadcast to `shape`.
+
+    Each step halves the groups of categories, so a trace serves all their numbers up to the same
+    power of two.
+    """
     *batch, categories = weights.shape
     steps = _steps(categories)
     padding = arrays.filled((*batch, 2 ** len(steps) - categories), 0, FLOAT64)

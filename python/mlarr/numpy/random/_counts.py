@@ -48,7 +48,7 @@ def randint(
     *,
     ctx: Device | None = None,
 ) -> ndarray:
-    """Integers from `low` to `high - 1`, or with one bound from 0 to `low - 1`; int64 by default."""
+    """Integers from `low` to `high - 1`, or with one bound from 0 up to it; int64 by default."""
     draw = Draw("randint", size, dtype, out, (device, ctx), INT64)
     if dtypes.is_float(draw.dtype):
         raise error.TypeError(f"randint: dtype must be an integer type, got {draw.dtype}")

@@ -22,7 +22,7 @@ def _population(value: Any, op: str) -> tuple[ndarray | None, Any]:
     """The rows to draw from, unless they are the integers below `value`, and their number."""
     if isinstance(value, range):
         value = list(value)
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or (hasattr(value, "ndim") and value.ndim):
         rows = arrays.as_array(value, op)
         return rows, rows.shape[0]
     return None, as_shape(as_size(value, op, "a population that is no array"), op)[0]
