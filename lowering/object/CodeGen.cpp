@@ -1,6 +1,7 @@
 #include "lowering/object/CodeGen.h"
 
 #include "dialect/rules/Error.h"
+#include "lowering/object/Partition.h"
 #include "lowering/support/Target.h"
 
 #include "mlir/IR/Diagnostics.h"
@@ -11,8 +12,10 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/Threading.h"
 #include "llvm/Target/TargetMachine.h"
 
+#include <future>
 #include <mutex>
 
 namespace mlarr {
@@ -36,8 +39,9 @@ constexpr char kLongBlockPipeline[] =
   throw Error(ErrorKind::Runtime, message.str());
 }
 
-/// Making a machine and its subtarget takes about as long as using them.
-llvm::TargetMachine &machineFor(llvm::StringRef name) {
+/// Making a machine and its subtarget takes about as long as using them. Each
+/// thread that works at the same time needs its own.
+llvm::TargetMachine &machineFor(llvm::StringRef name, size_t thread = 0) {
   static auto &machines =
       *new llvm::StringMap<std::unique_ptr<llvm::TargetMachine>>;
   if (!targetNamed(name))
@@ -48,7 +52,8 @@ llvm::TargetMachine &machineFor(llvm::StringRef name) {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
   }
-  std::unique_ptr<llvm::TargetMachine> &machine = machines[name];
+  std::unique_ptr<llvm::TargetMachine> &machine =
+      machines[(name + "/" + llvm::Twine(thread)).str()];
   if (!machine) {
     std::string error;
     // The default options fuse no multiplication with an addition. The feature
@@ -125,20 +130,18 @@ std::string emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
   return std::string(code);
 }
 
+/// Guards the machines.
+std::mutex generating;
+
 } // namespace
 
 std::string generateCode(mlir::ModuleOp source, llvm::StringRef target,
-                         CodeFormat format,
-                         const llvm::StringSet<> &precompiled) {
-  static std::mutex machineMutex;
-  std::lock_guard lock(machineMutex);
+                         CodeFormat format) {
+  std::lock_guard lock(generating);
   llvm::TargetMachine &machine = machineFor(target);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> module = translate(source, context, machine);
-  for (llvm::Function &function : *module)
-    if (precompiled.contains(function.getName()))
-      function.deleteBody();
   optimize(*module, machine);
   if (format != CodeFormat::OptimizedIr)
     return emitMachineCode(*module, machine,
@@ -148,6 +151,41 @@ std::string generateCode(mlir::ModuleOp source, llvm::StringRef target,
   std::string text;
   llvm::raw_string_ostream(text) << *module;
   return text;
+}
+
+std::vector<std::string> generateObjects(mlir::ModuleOp source,
+                                         llvm::StringRef target,
+                                         const llvm::StringSet<> &precompiled) {
+  std::lock_guard lock(generating);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<llvm::Module> module =
+      translate(source, context, machineFor(target));
+  for (llvm::Function &function : *module)
+    if (precompiled.contains(function.getName()))
+      function.deleteBody();
+
+  Partition partition(*module);
+  std::vector<std::string> objects(partition.size());
+  size_t threads = std::min<size_t>(
+      objects.size(), llvm::hardware_concurrency().compute_thread_count());
+  auto compileShare = [&](size_t thread, llvm::TargetMachine *machine) {
+    for (size_t part = thread; part < objects.size(); part += threads)
+      partition.visit(part, [&](llvm::Module &piece) {
+        optimize(piece, *machine);
+        objects[part] =
+            emitMachineCode(piece, *machine, llvm::CodeGenFileType::ObjectFile);
+      });
+  };
+  // The threads end with this call, so a later fork misses none.
+  std::vector<std::future<void>> helpers;
+  for (size_t thread = 1; thread < threads; ++thread)
+    helpers.push_back(
+        std::async(compileShare, thread, &machineFor(target, thread)));
+  compileShare(0, &machineFor(target));
+  for (std::future<void> &helper : helpers)
+    helper.get();
+  return objects;
 }
 
 } // namespace mlarr

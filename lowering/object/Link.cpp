@@ -4,6 +4,7 @@
 #include "lowering/object/Symbols.h"
 
 #include "lld/Common/Driver.h"
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/Errno.h"
 
@@ -11,6 +12,7 @@
 #include <fcntl.h>
 #include <gnu/lib-names.h>
 #include <link.h>
+#include <list>
 #include <mutex>
 #include <sys/mman.h>
 #include <thread>
@@ -108,38 +110,46 @@ std::optional<std::string> runLld(llvm::ArrayRef<const char *> arguments) {
 
 } // namespace
 
-std::string linkSharedObject(llvm::StringRef object, llvm::StringRef routines,
+std::string linkSharedObject(llvm::ArrayRef<std::string> objects,
+                             llvm::StringRef routines,
                              llvm::StringRef mathLibrary) {
-  llvm::StringSet<> needed = symbolsOf(object).undefined;
-  bool needsRoutines = false;
-  Symbols offered = symbolsOf(routines);
-  for (llvm::StringRef name : offered.defined.keys())
-    needsRoutines |= needed.erase(name);
-  std::vector<std::string> libraries = librariesFor(needed, mathLibrary);
-  std::optional<Descriptor> routineFile;
-  if (needsRoutines) {
-    writeAll(routineFile.emplace(memfd_create("routines.o", MFD_CLOEXEC)),
-             routines);
-    libraries.push_back(routineFile->path());
+  std::list<Descriptor> files;
+  std::vector<std::string> inputs;
+  auto addObject = [&](llvm::StringRef bytes) {
+    writeAll(files.emplace_back(memfd_create("kernel.o", MFD_CLOEXEC)), bytes);
+    inputs.push_back(files.back().path());
+  };
+  llvm::StringSet<> needed, defined;
+  for (const std::string &object : objects) {
+    addObject(object);
+    Symbols symbols = symbolsOf(object);
+    llvm::set_union(needed, symbols.undefined);
+    llvm::set_union(defined, symbols.defined);
   }
-  Descriptor input(memfd_create("kernel.o", MFD_CLOEXEC));
-  writeAll(input, object);
+  auto supply = [&](const llvm::StringSet<> &names) {
+    return llvm::count_if(
+        names.keys(), [&](llvm::StringRef name) { return needed.erase(name); });
+  };
+  supply(defined);
+  if (supply(symbolsOf(routines).defined))
+    addObject(routines);
+  llvm::append_range(inputs, librariesFor(needed, mathLibrary));
+
   // Beside a regular output file, even a memfd, lld creates a temporary one.
   int ends[2] = {-1, -1};
   int status = pipe2(ends, O_CLOEXEC);
   Descriptor readEnd(status ? status : ends[0]), writeEnd(ends[1]);
-  std::string inputPath = input.path(), outputPath = writeEnd.path();
+  std::string outputPath = writeEnd.path();
 
   std::vector<const char *> arguments = {
-      "ld.lld", "-shared", inputPath.c_str(), "-o", outputPath.c_str(),
-      "--no-undefined", "--as-needed", "--strip-all", "--hash-style=gnu",
-      "--gc-sections",
+      "ld.lld", "-shared", "-o", outputPath.c_str(), "--no-undefined",
+      "--as-needed", "--strip-all", "--hash-style=gnu", "--gc-sections",
       // A pool of threads would not survive a fork.
       "--threads=1",
       // Two mappings for each loaded kernel instead of four.
       "--no-rosegment", "-znorelro"};
-  for (const std::string &library : libraries)
-    arguments.push_back(library.c_str());
+  for (const std::string &input : inputs)
+    arguments.push_back(input.c_str());
 
   std::string bytes;
   std::thread reader([&] { bytes = readAll(readEnd); });

@@ -52,10 +52,9 @@ mlir::ModuleOp unwrapModule(nb::handle pythonModule) {
 nb::bytes emitSharedObject(nb::handle module, const std::string &target,
                            const std::string &mathLibrary) {
   llvm::StringRef routines = mlarr::precompiledRoutines(target);
-  std::string object = mlarr::generateCode(unwrapModule(module), target,
-                                           mlarr::CodeFormat::Object,
-                                           mlarr::symbolsOf(routines).defined);
-  std::string bytes = mlarr::linkSharedObject(object, routines, mathLibrary);
+  std::vector<std::string> objects = mlarr::generateObjects(
+      unwrapModule(module), target, mlarr::symbolsOf(routines).defined);
+  std::string bytes = mlarr::linkSharedObject(objects, routines, mathLibrary);
   return nb::bytes(bytes.data(), bytes.size());
 }
 
