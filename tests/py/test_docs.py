@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import ops_page
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -26,3 +27,7 @@ def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https?:|#)([\w./-]+)[^)]*\)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_page_of_ops_is_current():
+    assert ops_page.PAGE.read_text() == ops_page.render(), ops_page.__doc__

@@ -22,9 +22,8 @@ pytestmark = [
     pytest.mark.skipif(mlarr._runtime.memory_capacity() < 12 << 30, reason="needs 12 GiB"),
 ]
 large = pytest.mark.large
-both = pytest.mark.parametrize(
-    "data", ["int8", pytest.param("float16", marks=large)], indirect=True
-)
+DTYPES = ["int8", pytest.param("float16", marks=large)]
+both = pytest.mark.parametrize("data", DTYPES, indirect=True)
 int8 = pytest.mark.parametrize("data", ["int8"], indirect=True)
 
 

@@ -1,0 +1,90 @@
+"""Writes docs/ops.md from the op table: tools/dev run python tests/py/ops_page.py"""
+
+import collections
+import textwrap
+from pathlib import Path
+
+from op_checks import Sample
+from op_table import CASES, TESTED_ELSEWHERE
+
+import mlarr
+from mlarr._jit import trees
+from mlarr._jit.traced import Traced
+
+PAGE = Path(__file__).parents[2] / "docs" / "ops.md"
+KINDS = {"bool": "bool", "int": "int32", "half": "float16", "float": "float32"}
+
+HEAD = """\
+# Ops
+
+This page is generated from the tests' op table by `tools/dev run python tests/py/ops_page.py`.
+
+| Column | Meaning |
+|---|---|
+| Dtypes | The kinds of array that the op takes: bool; int, signed or not; half, which is float16 and \
+bfloat16; and float. Empty for an op that takes no array of data |
+| Gradient | Whether it has one other than zero. Tests compare it with finite differences |
+| Tracing | "dynamic": one trace serves all sizes. "static": `jit` traces each shape. "no": it \
+runs only eagerly |
+| Sparse, GPU | Whether it takes sparse arrays, and runs on a GPU |
+"""
+
+
+def takes(case, dtype):
+    """Whether the row's first call passes the op's checks, which tracing runs without compiling."""
+    sample = Sample(case, case.calls[0], dtype)
+    try:
+        if case.tracing in ("dynamic", "static"):
+            Traced(sample.run, *trees.flatten((sample.arrays(), {})), {}, static_floats=True)
+        else:
+            sample.run(*sample.arrays())
+    except mlarr.error.TypeError:
+        return False
+    except (mlarr.MXNetError, ValueError):
+        # The sample's values mean nothing in this dtype.
+        return any(dtype == each for each in case.dtypes)
+    return True
+
+
+def line(name, cases):
+    with_data = [c for c in cases if Sample(c, c.calls[0], c.dtypes[0]).data][:1]
+    kinds = [kind for kind, dtype in KINDS.items() if any(takes(c, dtype) for c in with_data)]
+    names = [name, *(alias for case in cases for alias in case.aliases)]
+    tracing = {case.tracing for case in cases}
+    cells = [
+        ", ".join(f"`{each.rpartition('.')[2]}`" for each in names),
+        ", ".join(kinds),
+        "yes" if any(case.grad_order for case in cases) else "no",
+        next((each for each in ("dynamic", "static") if each in tracing), "no"),
+        "no",
+        "no",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def render():
+    rows = collections.defaultdict(list)
+    for case in CASES:
+        rows[case.name].append(case)
+    parts = [HEAD]
+    for namespace in sorted({name.rpartition(".")[0] for name in [*rows, *TESTED_ELSEWHERE]}):
+
+        def within(names, namespace=namespace):
+            return sorted(name for name in names if name.rpartition(".")[0] == namespace)
+
+        parts.append(f"## {namespace}\n")
+        if within(rows):
+            header = "| Op | Dtypes | Gradient | Tracing | Sparse | GPU |\n" + "|---" * 6 + "|"
+            parts.append("\n".join([header, *(line(n, rows[n]) for n in within(rows))]) + "\n")
+        others = [
+            f"`{name.rpartition('.')[2]}`" for name in within(set(TESTED_ELSEWHERE) - {*rows})
+        ]
+        if others:
+            parts.append(
+                textwrap.fill(f"With tests of their own: {', '.join(others)}.", 100) + "\n"
+            )
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render())
