@@ -7,6 +7,7 @@ void mlarr::registerDerivatives(mlir::DialectRegistry &registry) {
     defineElementwiseVjps(*context);
     defineFunctionVjps(*context);
     defineRandomVjps(*context);
+    defineControlFlowVjps(*context);
     defineAxisVjps(*context);
     defineLayerVjps(*context);
     defineLayoutVjps(*context);

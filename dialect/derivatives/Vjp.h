@@ -65,6 +65,7 @@ Expr productOfOthers(Expr x, int64_t axis);
 void defineElementwiseVjps(mlir::MLIRContext &context);
 void defineFunctionVjps(mlir::MLIRContext &context);
 void defineRandomVjps(mlir::MLIRContext &context);
+void defineControlFlowVjps(mlir::MLIRContext &context);
 void defineAxisVjps(mlir::MLIRContext &context);
 void defineLayerVjps(mlir::MLIRContext &context);
 void defineLayoutVjps(mlir::MLIRContext &context);

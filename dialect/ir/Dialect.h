@@ -23,6 +23,9 @@ template <typename Op>
 class NonDifferentiable
     : public mlir::OpTrait::TraitBase<Op, NonDifferentiable> {};
 
+/// The op's operands, then the values that its regions capture.
+llvm::SmallVector<mlir::Value> inputsOf(mlir::Operation *op);
+
 } // namespace mlarr
 
 #include "dialect/ir/MlarrDialect.h.inc"

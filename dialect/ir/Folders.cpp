@@ -131,7 +131,8 @@ OpFoldResult TransposeOp::fold(FoldAdaptor) {
 LogicalResult TransposeOp::canonicalize(TransposeOp op,
                                         PatternRewriter &rewriter) {
   auto product = op.getInput().getDefiningOp<MatmulOp>();
-  if (!product || !product->hasOneUse() || !swapsLastAxes(op.getAxes()))
+  if (!product || !product->hasOneUse() || !swapsLastAxes(op.getAxes()) ||
+      product->getBlock() != op->getBlock())
     return failure();
   ImplicitLocOpBuilder builder(product.getLoc(), rewriter);
   Value lhs = swapLastAxes({builder, product.getRhs()});

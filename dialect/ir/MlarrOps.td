@@ -3,6 +3,7 @@
 #define MLARR_OPS_TD
 
 include "dialect/ir/AxisOps.td"
+include "dialect/ir/ControlFlowOps.td"
 include "dialect/ir/CreationOps.td"
 include "dialect/ir/ElementwiseOps.td"
 include "dialect/ir/LayerOps.td"

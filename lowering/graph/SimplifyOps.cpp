@@ -16,13 +16,34 @@ namespace mlarr {
 
 namespace {
 
+SmallVector<tensor::DimOp> sizeQueries(ValueRange tensors) {
+  SmallVector<tensor::DimOp> queries;
+  for (Value tensor : tensors)
+    for (Operation *user : tensor.getUsers())
+      if (auto dim = dyn_cast<tensor::DimOp>(user);
+          dim && dim.getConstantIndex())
+        queries.push_back(dim);
+  return queries;
+}
+
+/// Asks a loop's operands for the sizes of its body's arguments.
+void hoistArgumentSizes(LoopOp loop) {
+  ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+  for (tensor::DimOp query : sizeQueries(loop.step().getArguments())) {
+    size_t number = cast<BlockArgument>(query.getSource()).getArgNumber();
+    bool isRow = number >= loop.stateCount();
+    Value source = isRow ? loop.getInputs()[number - loop.stateCount()]
+                         : loop.getStates()[number];
+    query.replaceAllUsesWith(builder.createOrFold<tensor::DimOp>(
+        source, *query.getConstantIndex() + isRow));
+    query.erase();
+  }
+}
+
 /// Replaces queries of the sizes of the op's results with arithmetic on the
 /// sizes of its operands.
 void resolveSizesOf(ReifyRankedShapedTypeOpInterface op) {
-  SmallVector<tensor::DimOp> queries;
-  for (Operation *user : op->getUsers())
-    if (auto dim = dyn_cast<tensor::DimOp>(user); dim && dim.getConstantIndex())
-      queries.push_back(dim);
+  SmallVector<tensor::DimOp> queries = sizeQueries(op->getResults());
   ImplicitLocOpBuilder builder(op.getLoc(), op);
   ReifiedRankedShapedTypeDims shapes;
   if (queries.empty() || failed(op.reifyResultShapes(builder, shapes)))
@@ -44,6 +65,8 @@ void resolveSizes(Operation *root) {
     for (Block &block : region) {
       for (Operation *op = block.empty() ? nullptr : &block.back(); op;) {
         resolveSizes(op);
+        if (auto loop = dyn_cast<LoopOp>(op))
+          hoistArgumentSizes(loop);
         if (auto reifiable = dyn_cast<ReifyRankedShapedTypeOpInterface>(op))
           resolveSizesOf(reifiable);
         Operation *visited = std::exchange(op, op->getPrevNode());

@@ -2,8 +2,6 @@
 
 #include "dialect/rules/Error.h"
 
-#include "mlir/Transforms/RegionUtils.h"
-
 using namespace mlir;
 
 namespace mlarr {
@@ -29,16 +27,6 @@ LogicalResult expandBlock(Block &block, Expander expand) {
 }
 
 } // namespace
-
-SmallVector<Value> inputsOf(Operation *op) {
-  SmallVector<Value> inputs(op->getOperands());
-  if (op->getNumRegions() != 0) {
-    SetVector<Value> captures;
-    getUsedValuesDefinedAbove(op->getRegions(), captures);
-    llvm::append_range(inputs, captures);
-  }
-  return inputs;
-}
 
 std::vector<Operation *> ancestorsOf(ValueRange roots,
                                      function_ref<bool(Value)> isGiven) {

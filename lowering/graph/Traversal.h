@@ -1,12 +1,11 @@
 // Walks over graphs that may be too deep for recursion.
 #pragma once
 
+#include "dialect/ir/Dialect.h"
+
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 
 namespace mlarr {
-
-/// The op's operands, then the values that its regions capture.
-llvm::SmallVector<mlir::Value> inputsOf(mlir::Operation *op);
 
 /// The ops that compute `roots`, each after those that compute its inputs. The
 /// search does not go behind values for which `isGiven` holds.

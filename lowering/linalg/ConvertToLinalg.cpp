@@ -57,10 +57,6 @@ LogicalResult convertReturn(Converter &c, func::ReturnOp op) {
   return success();
 }
 
-Val scalarOf(Converter &c, Value original) {
-  return c.e.emit<tensor::ExtractOp>(c[original].value, ValueRange());
-}
-
 void convertCheck(Converter &c, CheckOp op) {
   c.e.when(scalarOf(c, op.getCondition()) == 0, [&] {
     SmallVector<Value> values;
@@ -114,6 +110,7 @@ LogicalResult convertOp(Converter &c, Operation *op) {
                    ? failure()
                    : define(convert(c, op));
       })
+      .Case<LoopOp, CondOp>([&](auto op) { return convert(c, op); })
       .Case([&](ConstantOp op) -> LogicalResult {
         auto literal = dyn_cast<DenseElementsAttr>(op.getValue());
         if (!literal)
@@ -139,36 +136,58 @@ LogicalResult convertOp(Converter &c, Operation *op) {
       });
 }
 
+SmallVector<Operation *> opsOnTensors(Block &block) {
+  SmallVector<Operation *> ops;
+  for (Operation &op : block.without_terminator())
+    if (op.getNumRegions() || llvm::any_of(op.getOperandTypes(), isTensor) ||
+        llvm::any_of(op.getResultTypes(), isTensor))
+      ops.push_back(&op);
+  return ops;
+}
+
+LogicalResult convertOps(Converter &c, ArrayRef<Operation *> ops) {
+  OpBuilder::InsertionGuard guard(c.e.builder);
+  for (Operation *op : ops) {
+    c.e.builder.setInsertionPoint(op);
+    c.e.loc = op->getLoc();
+    c.replaced.push_back(op);
+    if (failed(convertOp(c, op)))
+      return failure();
+  }
+  return success();
+}
+
 LogicalResult convertFunction(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitError("a function must have one block");
   Block &body = function.front();
-  SmallVector<Operation *> originals;
-  for (Operation &op : body.without_terminator())
-    if (op.getNumRegions() || llvm::any_of(op.getOperandTypes(), isTensor) ||
-        llvm::any_of(op.getResultTypes(), isTensor))
-      originals.push_back(&op);
-
+  SmallVector<Operation *> originals = opsOnTensors(body);
   OpBuilder builder = OpBuilder::atBlockBegin(&body);
   Emitter e(builder, function.getLoc());
   Converter c(e);
-  if (failed(convertArguments(c, function)))
+  if (failed(convertArguments(c, function)) ||
+      failed(convertOps(c, originals)) ||
+      failed(convertReturn(c, cast<func::ReturnOp>(body.getTerminator()))))
     return failure();
-  for (Operation *op : originals) {
-    builder.setInsertionPoint(op);
-    e.loc = op->getLoc();
-    if (failed(convertOp(c, op)))
-      return failure();
-  }
-  if (failed(convertReturn(c, cast<func::ReturnOp>(body.getTerminator()))))
-    return failure();
-  for (Operation *op : llvm::reverse(originals))
+  for (Operation *op : llvm::reverse(c.replaced))
     op->erase();
-  eraseDeadOps(body);
+  for (Block *block : tensorBlocks(function))
+    eraseDeadOps(*block);
   return success();
 }
 
 } // namespace
+
+LogicalResult convertInline(Converter &c, Block &block) {
+  SmallVector<Operation *> originals = opsOnTensors(block);
+  c.e.builder.getBlock()->getOperations().splice(
+      c.e.builder.getInsertionPoint(), block.getOperations(), block.begin(),
+      std::prev(block.end()));
+  LogicalResult result = convertOps(c, originals);
+  c.replaced.push_back(block.getTerminator());
+  return result;
+}
+
 } // namespace conversion
 
 namespace {

@@ -20,8 +20,10 @@ struct FuseLoopsPass : impl::FuseLoopsBase<FuseLoopsPass> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       if (!function.getBody().hasOneBlock())
         continue;
-      fusion::emitPlan(fusion::planFusion(function.front()));
-      eraseDeadOps(function.front());
+      for (Block *block : tensorBlocks(function)) {
+        fusion::emitPlan(fusion::planFusion(*block));
+        eraseDeadOps(*block);
+      }
     }
   }
 };

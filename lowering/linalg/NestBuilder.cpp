@@ -1,5 +1,6 @@
 #include "lowering/linalg/NestBuilder.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -41,6 +42,19 @@ Value reshapedView(Emitter &e, Value tensor, ArrayRef<Val> sizes) {
       RankedTensorType::get(type.getRank(), e.builder.getIndexType()),
       Emitter::unwrap(sizes));
   return e.create<tensor::ReshapeOp>(type, tensor, shape);
+}
+
+SmallVector<Block *> tensorBlocks(Operation *function) {
+  SmallVector<Block *> blocks;
+  function->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op != function && !isa<scf::WhileOp, scf::IfOp>(op))
+      return WalkResult::skip();
+    for (Region &region : op->getRegions())
+      llvm::append_range(blocks, llvm::make_pointer_range(region));
+    return WalkResult::advance();
+  });
+  std::ranges::reverse(blocks);
+  return blocks;
 }
 
 void eraseDeadOps(Block &block) {

@@ -30,6 +30,9 @@ mlir::Value emptyTensor(Emitter &e, llvm::ArrayRef<Val> sizes,
 mlir::Value reshapedView(Emitter &e, mlir::Value tensor,
                          llvm::ArrayRef<Val> sizes);
 
+/// The function's body and the bodies of its loops and branches, inner ones
+/// first. Each is planned by itself, and sees outer tensors as stored.
+llvm::SmallVector<mlir::Block *> tensorBlocks(mlir::Operation *function);
 /// Erases the unused pure ops of `block`.
 void eraseDeadOps(mlir::Block &block);
 

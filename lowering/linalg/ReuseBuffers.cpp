@@ -1,3 +1,4 @@
+#include "lowering/linalg/NestBuilder.h"
 #include "lowering/linalg/Passes.h"
 
 using namespace mlir;
@@ -29,9 +30,11 @@ void reuseSource(memref::CopyOp copy) {
   Value storage = source.getTensor();
   while (auto view = storage.getDefiningOp<tensor::ReshapeOp>())
     storage = view.getSource();
-  // Arguments and constants belong to someone else.
+  // Arguments, constants and tensors from outside a loop belong to someone
+  // else.
   if (!isa_and_present<linalg::GenericOp, bufferization::ToTensorOp>(
           storage.getDefiningOp()) ||
+      storage.getParentBlock() != copy->getBlock() ||
       isUsedAfter(storage, copy))
     return;
   source.setReadOnly(false);
@@ -43,8 +46,9 @@ void reuseSource(memref::CopyOp copy) {
 struct ReuseBuffersPass : impl::ReuseBuffersBase<ReuseBuffersPass> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>())
-      for (auto copy : llvm::to_vector(function.getOps<memref::CopyOp>()))
-        reuseSource(copy);
+      for (Block *block : tensorBlocks(function))
+        for (auto copy : llvm::to_vector(block->getOps<memref::CopyOp>()))
+          reuseSource(copy);
   }
 };
 

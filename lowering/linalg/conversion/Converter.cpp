@@ -95,6 +95,10 @@ DType dtypeOfTensor(Value original) {
   return *dtypeOf(getElementTypeOrSelf(original));
 }
 
+Val scalarOf(Converter &c, Value original) {
+  return c.e.emit<tensor::ExtractOp>(c[original].value, ValueRange());
+}
+
 LoopList broadcastLoops(ArrayRef<Val> sizes, int end) {
   LoopList loops = consecutiveLoops(sizes.size(), end - sizes.size());
   for (auto [loop, size] : llvm::zip_equal(loops, sizes))

@@ -64,12 +64,16 @@ public:
   Tensor broadcast(const Tensor &input, llvm::ArrayRef<Val> sizes);
 
   Emitter &e;
+  /// The original ops, to be erased from last to first when all are converted.
+  llvm::SmallVector<mlir::Operation *> replaced;
 
 private:
   llvm::DenseMap<mlir::Value, Tensor> tensors;
 };
 
 DType dtypeOfTensor(mlir::Value original);
+/// The stored element of a tensor with no axes.
+Val scalarOf(Converter &c, mlir::Value original);
 
 /// The loops that read `sizes` broadcast to the loops before `end`.
 LoopList broadcastLoops(llvm::ArrayRef<Val> sizes, int end);
@@ -95,6 +99,13 @@ Tensor convert(Converter &c, UpdateOp op);
 Tensor convert(Converter &c, GatherOp op);
 Tensor convert(Converter &c, ConcatenateOp op);
 
+// ControlFlow.cpp: these define their results themselves.
+mlir::LogicalResult convert(Converter &c, LoopOp op);
+mlir::LogicalResult convert(Converter &c, CondOp op);
+/// Moves the ops of `block`, but not its terminator, to the insertion point and
+/// converts them.
+mlir::LogicalResult convertInline(Converter &c, mlir::Block &block);
+
 // Reductions.cpp
 Tensor convert(Converter &c, SumOp op);
 Tensor convert(Converter &c, ProdOp op);
@@ -116,6 +127,8 @@ Tensor convert(Converter &c, OverlapAddOp op);
 
 // Writes.cpp
 Tensor convert(Converter &c, ScatterOp op);
+/// Writes one row of a flat buffer whose rows are shaped like `values`.
+void writeRow(Converter &c, mlir::Value buffer, Val row, const Tensor &values);
 Tensor updateByCopying(Converter &c, const Tensor &input, const Window &window,
                        const Tensor &values);
 Tensor concatenateByCopying(Converter &c, llvm::ArrayRef<Tensor> parts,

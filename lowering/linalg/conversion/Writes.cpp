@@ -166,6 +166,11 @@ Tensor flattenGroups(Converter &c, const Tensor &values,
 
 } // namespace
 
+void writeRow(Converter &c, Value buffer, Val row, const Tensor &values) {
+  Val count = values.count(c.e), one = c.e.index(1);
+  writeWindow(buffer, row * count, flatBuffer(c, values), {{count, one, one}});
+}
+
 Tensor updateByCopying(Converter &c, const Tensor &input, const Window &window,
                        const Tensor &values) {
   Vals strides = denseStrides(c.e, input.sizes);

@@ -172,7 +172,8 @@ private:
   void pin(Value tensor, Operation *reader) {
     while (auto view = tensor.getDefiningOp<tensor::ReshapeOp>()) {
       tensor = view.getSource();
-      reader = view;
+      if (view->getBlock() == reader->getBlock())
+        reader = view;
     }
     if (Operation *op = tensor.getDefiningOp(); bodyOf(op))
       pins[op] = earlier(pins.lookup(op), reader);

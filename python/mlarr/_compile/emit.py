@@ -15,6 +15,7 @@ from mlir.dialects import _tensor_ops_gen as tensor
 from mlarr import _runtime
 from mlarr._compile.cache import Split
 from mlarr._compile.dialect import mlarr
+from mlarr._core import dtypes
 from mlarr._core.dtypes import DType
 from mlarr._graph.graph import Graph, Operation, Value
 from mlarr._graph.size import Size, Terms
@@ -97,9 +98,7 @@ class Emitter:
         for size, argument in zip(graph.sizes, arguments, strict=False):
             self._bind(size, lambda argument=argument: argument)  # type: ignore[misc]
         for value, argument in zip(graph.inputs, arguments[len(graph.sizes) :], strict=True):
-            self._values[value] = argument
-            for axis, size in enumerate(value.shape):
-                self._bind(size, functools.partial(self._dim, argument, axis))
+            self._define(value, argument)
         for operation in graph.operations:
             self._operation(operation)
         return [self._values[output] for output in graph.outputs]
@@ -111,15 +110,22 @@ class Emitter:
         with ir.Location.file(path, where[1], 0) if where else ir.Location.unknown():
             operands = [self._values[operand] for operand in operation.operands]
             emit = self._ruled if operation.name in _runtime.OPS else getattr(self, operation.name)
-            results = emit(operation, operands).results
+            results = emit(operation, operands)
+            results = results.results if isinstance(results, ir.OpView) else results
             for value, result in zip(operation.results, results, strict=False):
-                self._values[value] = self._with_type(result, value)
+                self._values[value] = self._with_type(result, value, value)
 
-    def _with_type(self, result: ir.Value, value: Value) -> ir.Value:
-        """The tracer may know a size that MLIR's inference cannot see."""
-        if result.type == tensor_type(value):
+    def _with_type(self, result: ir.Value, value: Value, model: Value) -> ir.Value:
+        """Make the sizes of `value` static where those of `model` are.
+
+        The tracer may know a size that MLIR's inference cannot see.
+        """
+        if result.type == tensor_type(model):
             return result
-        return mlarr.ReshapeOp(result, *self._size_list(value.shape)).result
+        pairs = zip(value.shape, model.shape, strict=True)
+        dynamic = [self._any_size(size) for size, kind in pairs if isinstance(kind, Size)]
+        static = ir.DenseI64ArrayAttr.get(_static_part(model.shape))
+        return mlarr.ReshapeOp(result, dynamic, static).result
 
     def _ruled(self, operation: Operation, operands: list[ir.Value]) -> ir.OpView:
         op = _runtime.OPS[operation.name]
@@ -171,6 +177,56 @@ class Emitter:
         )
         return mlarr.GradientOp([v.type for v in variables], heads, cotangents, variables)
 
+    def loop(self, operation: Operation, operands: list[ir.Value]) -> list[ir.Value]:
+        attributes = operation.attributes
+        body, count, length = attributes["body"], attributes["states"], attributes["length"]
+        end = count + attributes["inputs"]
+        finals, stacks = operation.results[:count], operation.results[count:]
+        rows = ir.ShapedType.get_dynamic_size()
+        histories = [Value(final.dtype, (rows, *final.shape)) for final in finals]
+        op = mlarr.LoopOp(
+            tensor_type(Value(dtypes.INT64, ())),
+            [*map(tensor_type, [*finals, *histories, *stacks])],
+            self._any_size(length),
+            operands[:count],
+            operands[count:end],
+            self._size_list([size for stack in stacks for size in stack.shape[1:]])[0],
+            reverse=attributes["reverse"],
+            conditional=attributes["conditional"],
+        )
+        models = [*finals, *(Value(stack.dtype, stack.shape[1:]) for stack in stacks)]
+        self._region(op.body, body, body.inputs[:end], models)
+        tensors = list(op.tensors)
+        return tensors[:count] + tensors[2 * count :]
+
+    def cond(self, operation: Operation, operands: list[ir.Value]) -> ir.OpView:
+        op = mlarr.CondOp([*map(tensor_type, operation.results)], operands[0])
+        for region, branch in zip(op.regions, operation.attributes["branches"], strict=True):
+            self._region(region, branch, [], operation.results)
+        for value, result in zip(operation.results, op.results, strict=True):
+            self._define(value, result)
+        return op
+
+    def _region(
+        self, region: ir.Region, graph: Graph, arguments: Sequence[Value], models: Sequence[Value]
+    ) -> None:
+        """Fill `region`, which yields the types of `models`. Nothing made in it is seen after."""
+        inner = Emitter()
+        inner._values, inner._symbols = dict(self._values), dict(self._symbols)
+        block = region.blocks.append(*map(tensor_type, arguments))
+        inner._values.update(zip(arguments, block.arguments, strict=True))
+        with ir.InsertionPoint(block):
+            for operation in graph.operations:
+                inner._operation(operation)
+            pairs = zip(graph.outputs, models, strict=True)
+            mlarr.YieldOp([inner._with_type(inner._values[v], v, model) for v, model in pairs])
+
+    def _define(self, value: Value, result: ir.Value) -> None:
+        """Also give the symbols in the value's shape a value, if they have none."""
+        self._values[value] = result
+        for axis, size in enumerate(value.shape):
+            self._bind(size, functools.partial(self._dim, result, axis))
+
     def _bind(self, size: Any, make: Callable[[], ir.Value]) -> None:
         if isinstance(size, Size) and size.symbol is not None and size.symbol not in self._symbols:
             self._symbols[size.symbol] = make()
@@ -181,6 +237,9 @@ class Emitter:
     def _size_list(self, sizes: Sequence[Any]) -> tuple[list[ir.Value], ir.Attribute]:
         dynamic = [self._size(size.terms) for size in sizes if isinstance(size, Size)]
         return dynamic, ir.DenseI64ArrayAttr.get(_static_part(sizes))
+
+    def _any_size(self, size: Any) -> ir.Value:
+        return self._size(size.terms) if isinstance(size, Size) else self._index(size)
 
     def _index(self, number: int) -> ir.Value:
         return self._size((number, ()))

@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from mlarr import error
 from mlarr._core import ops
 
 if TYPE_CHECKING:
     from mlarr._core.arguments import Shape
     from mlarr._graph.graph import Value
+    from mlarr._graph.region import Region
     from mlarr._graph.trace import Trace
 
 
@@ -17,11 +19,19 @@ if TYPE_CHECKING:
 class Cell:
     trace: Trace
     value: Value
+    region: Region
 
     def read(self) -> Value:
+        if not self.region.is_open:
+            raise error.TracingError(
+                "got an array that was made in the body of a loop or a branch, and kept;"
+                " return it from the body instead"
+            )
         return self.value
 
     def write(self, value: Value) -> None:
+        if self.region is not self.trace.region:
+            self.trace.region.before.setdefault(self, self.read())
         self.value = self.trace.reshape(value, self.value.shape)
 
 

@@ -38,19 +38,21 @@ class Operation:
 
     def symbols(self) -> Iterator[int]:
         """The symbols that it needs."""
-        sizes = [*_sizes_in(tuple(self.attributes.values()))]
-        for result in self.results:
-            sizes += _sizes_in(result.shape)
-        for size in sizes:
-            yield from symbols_in(size.terms)
+        return _symbols_in((*self.attributes.values(), *self.results))
 
 
-def _sizes_in(value: Any) -> Iterator[Size]:
-    if isinstance(value, Size):
-        yield value
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from _sizes_in(item)
+def _symbols_in(item: Any) -> Iterator[int]:
+    if isinstance(item, Size):
+        yield from symbols_in(item.terms)
+    elif isinstance(item, Value):
+        yield from _symbols_in(item.shape)
+    elif isinstance(item, tuple):
+        for part in item:
+            yield from _symbols_in(part)
+    elif isinstance(item, Graph):
+        used = {*_symbols_in(tuple(item.outputs))}
+        used.update(*(operation.symbols() for operation in item.operations))
+        yield from used.difference(*(operation.defines for operation in item.operations))
 
 
 def prune(
@@ -58,9 +60,7 @@ def prune(
 ) -> list[Operation]:
     """The operations that `outputs` need."""
     live = set(outputs)
-    symbols = {
-        s for value in live for size in _sizes_in(value.shape) for s in symbols_in(size.terms)
-    }
+    symbols = set(_symbols_in(tuple(live)))
     kept = []
     for operation in reversed(operations):
         if (

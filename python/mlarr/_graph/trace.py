@@ -11,7 +11,8 @@ from mlarr._compile.program import Program
 from mlarr._core import dtypes, modes, ops
 from mlarr._graph.builder import GraphBuilder
 from mlarr._graph.cells import Cell, Window
-from mlarr._graph.graph import Graph, Value, gradient_operation, prune
+from mlarr._graph.graph import Graph, Operation, Value, gradient_operation, prune
+from mlarr._graph.region import Region
 
 if TYPE_CHECKING:
     from mlarr._core.arguments import Shape
@@ -36,12 +37,13 @@ class Capture(NamedTuple):
 class Trace(GraphBuilder):
     def __init__(self) -> None:
         super().__init__()
+        self.region = self._function = Region(None, self.operations)
         self.captures: dict[int, Capture] = {}
         # The trace is reused only while each of these returns True.
         self.conditions: list[Callable[[], bool]] = []
         # The tape's variables that the function recorded ops on, if it records by itself.
         self.watched: dict[Any, Value] = {}
-        self._watch_of: dict[Value, Value] = {}
+        self.watch_of: dict[Value, Value] = {}
         self._is_taped = _runtime.is_recording()
 
     @contextlib.contextmanager
@@ -54,8 +56,29 @@ class Trace(GraphBuilder):
         finally:
             self._is_taped = was_taped
 
+    @contextlib.contextmanager
+    def nested(self, arguments: list[Value]) -> Iterator[Region]:
+        """Send ops to the body of a loop or a branch."""
+        outer, inner = self.region, Region(self.region, arguments=arguments)
+        self.region, self.operations = inner, inner.operations
+        try:
+            yield inner
+        finally:
+            self.region, self.operations = outer, outer.operations
+            inner.close()
+
     def wrap(self, value: Value) -> ndarray:
-        return _runtime.lazy_array(Cell(self, value), value.shape, value.dtype)
+        return _runtime.lazy_array(Cell(self, value, self.region), value.shape, value.dtype)
+
+    def wrap_results(self, results: Sequence[Value]) -> list[ndarray]:
+        if self._is_taped and not _runtime.is_recording():
+            results = [self.promote_and_apply(ops.stop_gradient, [r], {})[0] for r in results]
+        return [*map(self.wrap, results)]
+
+    def settled(self, value: Value) -> Value:
+        """A Python float as the array that it would become."""
+        is_number = value.weak and dtypes.is_float(value.dtype)
+        return self.cast(value, dtypes.default_float()) if is_number else value
 
     def cell_of(self, array: ndarray) -> Cell | Window:
         if array._lazy is not None:
@@ -64,16 +87,19 @@ class Trace(GraphBuilder):
             return array._lazy
         if id(array) not in self.captures:
             value = self.add_input(array.dtype, array.shape)
-            self.captures[id(array)] = Capture(array, value, Cell(self, value))
+            self.captures[id(array)] = Capture(array, value, Cell(self, value, self._function))
         return self.captures[id(array)].cell
 
     def read(self, array: ndarray) -> Value:
         value = self.cell_of(array).read()
         if array._source is None or not _runtime.is_recording():
             return value
-        if value not in self._watch_of:
-            self._watch_of[value] = self.watched[array._source[0]] = self.watch(value)
-        return self._watch_of[value]
+        if value not in self.watch_of:
+            watch = Value(value.dtype, value.shape)
+            # Outside the loops that read the variable, so that its gradient sums their steps.
+            self.region.definer(value).operations.append(Operation("watch", [value], {}, [watch]))
+            self.watch_of[value] = self.watched[array._source[0]] = watch
+        return self.watch_of[value]
 
     def write(self, target: ndarray, values: ndarray) -> None:
         self.cell_of(target).write(self.read(values))
@@ -84,17 +110,15 @@ class Trace(GraphBuilder):
 
     def view(self, array: ndarray, offsets: Shape, sizes: Shape, shape: Shape) -> ndarray:
         is_variable = array._source is not None and _runtime.is_recording()
-        parent = Cell(self, self.read(array)) if is_variable else self.cell_of(array)
+        parent = Cell(self, self.read(array), self.region) if is_variable else self.cell_of(array)
         window = Window(self, parent, offsets, sizes, shape)
         # Reading once raises for a bad index now, and keeps the shape in the rules' form.
         return _runtime.lazy_array(window, window.read().shape, array.dtype)
 
     def call(self, op: _runtime.Op, operands: Sequence[Any], attributes: Mapping[str, Any]) -> Any:
         values = [self.read(x) if isinstance(x, _runtime.Array) else x for x in operands]  # type: ignore[arg-type]
-        results = self.promote_and_apply(op, values, attributes)
-        if self._is_taped and not _runtime.is_recording():
-            results = [self.promote_and_apply(ops.stop_gradient, [r], {})[0] for r in results]
-        return self.wrap(results[0]) if len(results) == 1 else tuple(map(self.wrap, results))
+        results = self.wrap_results(self.promote_and_apply(op, values, attributes))
+        return results[0] if len(results) == 1 else tuple(results)
 
     def require(
         self, condition: ndarray, kind: type[Exception], message: str, values: Sequence[Any]
@@ -113,8 +137,12 @@ class Trace(GraphBuilder):
 
     def evaluate(self, value: Value) -> ndarray:
         """Compute a value now, which is possible if it comes from constants alone."""
-        operations = prune(self.operations, [value], keep_effects=False)
+        regions = [*self.region.outward()]
+        visible = [operation for region in reversed(regions) for operation in region.operations]
+        operations = prune(visible, [value], keep_effects=False)
         known = {result for operation in operations for result in operation.results}
+        for region in regions[:-1]:
+            region.evaluated |= known
         defined = {symbol for operation in operations for symbol in operation.defines}
         if value not in known or not all(
             known.issuperset(operation.operands) and defined.issuperset(operation.symbols())

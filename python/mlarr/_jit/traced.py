@@ -9,7 +9,6 @@ from mlarr import _runtime, error
 from mlarr._autodiff import nodes
 from mlarr._compile.program import Program
 from mlarr._core import arrays, dtypes, modes
-from mlarr._graph.graph import Value
 from mlarr._graph.size import Size, evaluate
 from mlarr._graph.trace import Trace
 from mlarr._jit import trees
@@ -49,7 +48,8 @@ class Traced:
         args, kwargs = trees.unflatten(structure, stand_ins)
         with modes.tracing(trace):
             returned, self.structure = trees.flatten(function(*args, **kwargs))
-            outputs = [self._output(trace, x) for x in returned if isinstance(x, _runtime.Array)]
+            results: list[Any] = [x for x in returned if isinstance(x, _runtime.Array)]
+            outputs = [trace.settled(trace.cell_of(x).read()) for x in results]
         # `_ARRAY` marks the places that the program's outputs fill.
         self.returned = [_ARRAY if isinstance(x, _runtime.Array) else x for x in returned]
 
@@ -89,12 +89,6 @@ class Traced:
             stand_ins[position] = trace.wrap(value)
             self._positions.append(position)
         return stand_ins
-
-    @staticmethod
-    def _output(trace: Trace, array: Any) -> Value:
-        value = trace.cell_of(array).read()
-        is_number = value.weak and dtypes.is_float(value.dtype)
-        return trace.cast(value, dtypes.default_float()) if is_number else value
 
     def is_current(self) -> bool:
         """Whether what the function read of Python's state, and told the trace, still holds."""

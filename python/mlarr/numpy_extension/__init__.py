@@ -4,7 +4,9 @@ from mlarr.device import *
 from mlarr.numpy_extension import random as random
 from mlarr.numpy_extension._activations import *
 from mlarr.numpy_extension._attention import *
+from mlarr.numpy_extension._control_flow import *
 from mlarr.numpy_extension._convolution import *
+from mlarr.numpy_extension._ctc import *
 from mlarr.numpy_extension._deformable import *
 from mlarr.numpy_extension._elementwise import *
 from mlarr.numpy_extension._files import *
@@ -16,6 +18,7 @@ from mlarr.numpy_extension._modes import *
 from mlarr.numpy_extension._normalization import *
 from mlarr.numpy_extension._poisson import *
 from mlarr.numpy_extension._pooling import *
+from mlarr.numpy_extension._rnn import *
 from mlarr.numpy_extension._roi_pooling import *
 from mlarr.numpy_extension._sequences import *
 from mlarr.numpy_extension._shapes import *

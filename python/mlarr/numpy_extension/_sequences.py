@@ -26,23 +26,28 @@ from mlarr.numpy._creation import positions
 __all__ = ["sequence_last", "sequence_mask", "sequence_reverse"]
 
 
+def read_lengths(
+    lengths: Any, is_used: bool, batch: Any, op: str, name: str = "sequence_length"
+) -> ndarray | None:
+    """An int64 for each sequence. Lengths are given exactly if the flag `use_<name>` is set."""
+    if bool(is_used) != (lengths is not None):
+        given = "no" if lengths is None else "a"
+        raise error.ValueError(f"{op}: use_{name} is {is_used}, but {given} {name} is given")
+    if lengths is None:
+        return None
+    lengths = arrays.as_array(lengths, op)
+    if not may_match(lengths.shape, (batch,)):
+        raise error.ValueError(f"{op}: {name} needs shape {(batch,)}, got {lengths.shape}")
+    return arrays.converted(lengths, dtypes.INT64)
+
+
 def _read(data: Any, lengths: Any, uses_lengths: bool, axis: int, op: str) -> tuple[ndarray, Any]:
     """The data, and its lengths as an int64 vector or None."""
     check_choice(axis, (0, 1), op, "axis")
     data = arrays.as_array(data, op)
     if data.ndim < 2:
         raise error.ValueError(f"{op}: needs a time axis and a batch axis, got shape {data.shape}")
-    if bool(uses_lengths) != (lengths is not None):
-        given = "no" if lengths is None else "a"
-        raise error.ValueError(
-            f"{op}: use_sequence_length is {uses_lengths}, but {given} sequence_length is given"
-        )
-    if lengths is None:
-        return data, None
-    lengths, batch = arrays.as_array(lengths, op), (data.shape[1 - axis],)
-    if not may_match(lengths.shape, batch):
-        raise error.ValueError(f"{op}: sequence_length needs shape {batch}, got {lengths.shape}")
-    return data, arrays.converted(lengths, dtypes.INT64)
+    return data, read_lengths(lengths, uses_lengths, data.shape[1 - axis], op)
 
 
 def _steps_and_ends(
