@@ -190,6 +190,7 @@ CASES = [
         deep_calls=3,
     ),
     OpCase("npx.smooth_l1", ref.smooth_l1, [call(values(9), 0.9), call(special())], F32),
+    OpCase("npx.erf", scipy_special.erf, [call(values(2, 3)), call(special())], F32),
     OpCase(
         "npx.interleaved_matmul_selfatt_qk",
         lambda x, heads: ref.scores(*ref.heads_of(x, heads, 3)[:2]),
