@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import mlarr
 from mlarr import error
 from mlarr import numpy as np
 from mlarr._core import arrays, dtypes, ops
@@ -17,9 +18,11 @@ from mlarr.numpy._creation import positions
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy._numeric import as_double, vector
 
-__all__ = ["mirr", "npv", "pmt", "ppmt", "pv"]
+__all__ = ["mirr", "npv", "pmt", "ppmt", "pv", "rate"]
 
 _TIMINGS = {"end": 0, "begin": 1}
+# Half the width of the chord that `rate` follows.
+_CHORD = 1e-6
 
 
 def _timing(when: Any, op: str) -> Any:
@@ -75,6 +78,42 @@ def ppmt(rate: Any, per: Any, nper: Any, pv: Any, fv: Any = 0, when: Any = "end"
     interest = -(pv * compounded + payment * annuity) * rate / (1 + rate * when)
     # A first payment in advance comes before any interest.
     return ops.where(per < 1, math.nan, payment - ops.where((when == 1) & (per == 1), 0, interest))
+
+
+def rate(
+    nper: Any,
+    pmt: Any,
+    pv: Any,
+    fv: Any,
+    when: Any = "end",
+    guess: Any = None,
+    tol: float | None = None,
+    maxiter: int = 100,
+) -> ndarray:
+    """The interest per period, searched from `guess` (0.1) until a step is below `tol` (1e-6).
+
+    It is NaN where `maxiter` steps do not get there.
+    """
+    terms = _terms("rate", nper, pmt, pv, fv, 0.1 if guess is None else guess, when=when)
+    nper, pmt, pv, fv, guess, when = terms
+    tolerance = 1e-6 if tol is None else tol
+
+    def balance(rate: ndarray) -> ndarray:
+        compounded, annuity = _growth(rate, nper, when)
+        return fv + pv * compounded + pmt * annuity
+
+    def improve(rate: ndarray, _: ndarray) -> tuple[None, list[ndarray]]:
+        rise = balance(rate + _CHORD) - balance(rate - _CHORD)
+        step = balance(rate) * (2 * _CHORD) / rise
+        return None, [rate - step, abs(step)]
+
+    def is_moving(_: ndarray, step: ndarray) -> ndarray:
+        return np.any(step >= tolerance)
+
+    shape = arrays.broadcast_shapes([term.shape for term in terms], "rate")
+    start = [arrays.filled(shape, each, dtypes.FLOAT64) for each in (guess, math.inf)]
+    _, (found, step) = mlarr.npx.while_loop(is_moving, improve, start, maxiter, name="rate")
+    return ops.where(step < tolerance, found, math.nan)
 
 
 def _discounted(rate: ndarray, values: ndarray) -> ndarray:

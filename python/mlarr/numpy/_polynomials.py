@@ -4,17 +4,30 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy
+
 from mlarr import error
 from mlarr import numpy as np
 from mlarr._core import arrays, dtypes, ops
-from mlarr._core.arguments import as_int, as_shape
+from mlarr._core.arguments import as_int, as_shape, check_choice
 from mlarr._graph.size import size_max
 from mlarr.numpy._creation import positions
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy._numeric import as_double, column, common_dtype, flat, in_dtype, vector, window
 from mlarr.numpy._statistics import sliding_sums
 
-__all__ = ["poly", "polyadd", "polydiv", "polyint", "polymul", "polysub", "polyval", "vander"]
+__all__ = [
+    "poly",
+    "polyadd",
+    "polydiv",
+    "polyint",
+    "polymul",
+    "polysub",
+    "polyval",
+    "polyfit",
+    "roots",
+    "vander",
+]
 
 # `polydiv` takes a remainder's coefficient for zero up to this, as NumPy does.
 _NEGLIGIBLE = 1e-8
@@ -150,3 +163,72 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> ndarray:
     (count,) = as_shape(x.size if N is None else N, "vander")
     exponents = positions(count) if increasing else count - 1 - positions(count)
     return ops.power(column(x), exponents)
+
+
+def roots(p: Any) -> ndarray:
+    """The roots, as the eigenvalues of the companion matrix. They must all be real."""
+    p = _coefficients(p, "roots")
+    wide = _trimmed(as_double(p, "roots"))
+    row = positions(size_max(wide.size - 1, 0))
+    monic = ops.gather(wide, row + 1, axis=0, mode="clip") / np.take(wide, 0, mode="clip")
+    companion = ops.where(column(row) == 0, -monic, column(row) == row + 1)
+    return arrays.converted(np.linalg.eigvals(companion), dtypes.float_for(p.dtype))
+
+
+def _fit_problem(x: Any, y: Any, deg: int, w: Any) -> tuple[ndarray, ndarray]:
+    """The weighted matrix and targets of `polyfit`."""
+    x, y = vector(as_double(x, "polyfit"), "polyfit", "x"), as_double(y, "polyfit")
+    if deg < 0:
+        raise error.ValueError(f"polyfit: deg must not be negative, got {deg}")
+    if y.ndim not in (1, 2) or y.shape[0] != x.size or x.size == 0:
+        raise error.ValueError(
+            f"polyfit: needs points, and a row of y for each, got shapes {x.shape} and {y.shape}"
+        )
+    if w is None:
+        return vander(x, deg + 1), y
+    w = as_double(w, "polyfit")
+    if w.shape != x.shape:
+        raise error.ValueError(f"polyfit: w must have shape {x.shape}, got {w.shape}")
+    return vander(x, deg + 1) * column(w), y * (w if y.ndim == 1 else column(w))
+
+
+def polyfit(
+    x: Any,
+    y: Any,
+    deg: int,
+    rcond: Any = None,
+    full: bool = False,
+    w: Any = None,
+    cov: bool | str = False,
+) -> Any:
+    """The float64 polynomial of degree `deg` that minimizes the squares of `w * (p(x) - y)`.
+
+    `full` adds the rest of `linalg.lstsq`'s results, and `rcond`. `cov` adds the covariance of the
+    coefficients, scaled by the misfit unless it is "unscaled".
+    """
+    check_choice(cov, (False, True, "unscaled"), "polyfit", "cov")
+    if full and cov:
+        raise error.ValueError("polyfit: give full or cov, but not both")
+    matrix, y = _fit_problem(x, y, as_int(deg, "polyfit", "deg"), w)
+    points, terms = matrix.shape
+    if rcond is None:
+        is_single = getattr(x, "dtype", None) == dtypes.FLOAT32
+        rcond = points * float(numpy.finfo("float32" if is_single else "float64").eps)
+    # Columns of equal length make the problem far better conditioned.
+    scale = ops.sqrt(np.sum(matrix * matrix, axis=0))
+    scale = ops.where(scale == 0, 1, scale)
+    matrix = matrix / scale
+    solution, *details = np.linalg.lstsq(matrix, y, rcond)
+    coefficients = solution / (scale if y.ndim == 1 else column(scale))
+    if not cov:
+        return (coefficients, *details, rcond) if full else coefficients
+
+    covariance = np.linalg.inv(matrix.T @ matrix) / column(scale) / scale
+    if y.ndim == 2:
+        covariance = np.expand_dims(covariance, 2)
+    if cov == "unscaled":
+        return coefficients, covariance
+    if points <= terms:
+        raise error.ValueError(f"polyfit: cov needs more than {terms} points, got {points}")
+    misfit = np.sum((matrix @ solution - y) ** 2, axis=0)
+    return coefficients, covariance * misfit / (points - terms)

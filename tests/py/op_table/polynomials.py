@@ -1,6 +1,7 @@
 """Polynomials, and the financial functions, whose references keep an account period by period."""
 
 import numpy
+import scipy.optimize
 
 from op_table.reductions import same
 from op_table.rows import between, call, given, positive, values
@@ -36,6 +37,16 @@ def ppmt(rate, per, nper, start, fv=0, when="end"):
     return after_payment(per) - after_payment(per - 1)
 
 
+@numpy.vectorize
+def rate(nper, payment, start, fv, when="end"):
+    def left_over(guess):
+        return balance(guess, nper, payment, start, when) + fv
+
+    if left_over(-0.5) * left_over(1) > 0:
+        return numpy.nan
+    return scipy.optimize.brentq(left_over, -0.5, 1, xtol=1e-15)
+
+
 def npv(rate, flows):
     return numpy.polyval(flows[::-1], 1 / (1 + rate))
 
@@ -48,6 +59,10 @@ def mirr(flows, finance_rate, reinvest_rate):
 
 def annuity(reference, *calls):
     return row(reference.__name__, *calls, reference=reference, **DOUBLES)
+
+
+def ascending(namespace, result):
+    return namespace.sort(result)
 
 
 CASES = [
@@ -78,6 +93,22 @@ CASES = [
         tracing="static",
     ),
     row("polyint", call(values(3), 2, values(2)), call(values(3), 2, 5), call(values(3))),
+    row(
+        "roots",
+        call(given([2, -3, -11, 6])),
+        call(given([0, 0, 1, -1, 0, 0])),
+        call(given([3])),
+        canonical=ascending,
+    ),
+    row(
+        "polyfit",
+        call(values(7), values(7), 2, w=positive(7), cov=True),
+        call(values(7), values(7, 2), 1, cov="unscaled"),
+        call(values(7), values(7, 2), 1, w=positive(7), cov=True),
+        call(values(7), values(7), 3, full=True),
+        canonical=lambda namespace, results: [namespace.asarray(x, "float64") for x in results],
+        **DOUBLES,
+    ),
     row("poly", call(values(3)), call(values(3, 3)), tracing="static"),
     row(
         "vander",
@@ -92,6 +123,11 @@ CASES = [
         ppmt,
         call(RATES, 3, 7, values(3), 1),
         *(call(RATES, per, 7, 100, 5, "begin") for per in (1, 2)),
+    ),
+    annuity(
+        rate,
+        call(10, between(-20, -12, 3), between(90, 100), given(1), "begin"),
+        call(360, given([-500, 500]), 1e5, 0),
     ),
     annuity(npv, call(RATES, FLOWS), call(0.1, FLOWS)),
     annuity(mirr, call(FLOWS, RATES, 0.2)),
