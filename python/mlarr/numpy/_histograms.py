@@ -9,7 +9,7 @@ from typing import Any
 from mlarr import _runtime, error
 from mlarr import numpy as np
 from mlarr._core import arrays, dtypes, ops
-from mlarr._core.arguments import as_size, check_choice, is_array
+from mlarr._core.arguments import as_size, check_choice
 from mlarr._graph.size import Size, size_max
 from mlarr.numpy._calculus import neighbours
 from mlarr.numpy._grids import evenly_spaced
@@ -52,8 +52,9 @@ def _tally(shape: Sequence[Any], places: Sequence[ndarray], weights: ndarray | N
 
 
 def _like_weights(sums: ndarray, weights: ndarray | None) -> ndarray:
-    is_float = weights is not None and dtypes.is_float(weights.dtype)
-    return arrays.converted(sums, weights.dtype) if weights is not None and is_float else sums
+    if weights is None or not dtypes.is_float(weights.dtype):
+        return sums
+    return arrays.converted(sums, weights.dtype)
 
 
 def bincount(x: Any, weights: Any = None, minlength: int = 0) -> ndarray:
@@ -162,7 +163,7 @@ def _edges(a: ndarray, bins: Any, range: Any, is_weighted: bool, op: str) -> nda
     if isinstance(bins, str):
         if is_weighted:
             raise error.TypeError(f"{op}: the rule {bins!r} cannot take weights")
-    elif isinstance(bins, Sequence) or getattr(bins, "ndim", 0):
+    elif isinstance(bins, Sequence) or getattr(bins, "ndim", 0) > 0:
         edges = vector(_as_edges(bins, a, op), op, "bins")
         earlier, later = neighbours(edges, 0)
         arrays.require(np.all(earlier <= later), error.ValueError, f"{op}: bins must ascend")
@@ -272,7 +273,7 @@ def histogramdd(
         raise error.ValueError(f"histogramdd: sample must have 1 or 2 axes, got {points.shape}")
     if points.ndim == 1:
         sample = [points]
-    elif is_array(sample) or hasattr(sample, "shape"):
+    elif hasattr(sample, "shape"):
         sample = list(points.T)
     return _joint("histogramdd", sample, bins, range, weights, density)
 
