@@ -20,11 +20,11 @@ __all__ = [
     "poly",
     "polyadd",
     "polydiv",
+    "polyfit",
     "polyint",
     "polymul",
     "polysub",
     "polyval",
-    "polyfit",
     "roots",
     "vander",
 ]
