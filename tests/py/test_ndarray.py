@@ -146,6 +146,8 @@ def test_dtype_questions():
     small, half = np.ones(1, "int8"), np.ones(1, "float16")
     for a, b in ((small, half), (small, 2.5), (half, 2.5), (small, small.astype("uint8"))):
         assert np.result_type(a, b) == (a + b).dtype
+    with pytest.raises(error.TypeError, match=r"result_type: .* uint64, int8"):
+        np.result_type("uint64", small)
     assert np.promote_types("int64", np.float16) == "float16"
     assert np.can_cast(small, np.int16) and not np.can_cast("float64", half)
     assert np.can_cast("float64", half, "same_kind")

@@ -91,7 +91,12 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
         each if type(each) in arrays.NUMBERS else _dtype_of(each, "result_type")
         for each in arrays_and_dtypes
     ]
-    return dtypes.promote(*operands)
+    result = dtypes.promote(*operands)
+    # As in MXNet and the array API, which leave uint64 with a signed integer undefined.
+    if dtypes.is_float(result) and not any(dtypes.is_float(dtypes.promote(x)) for x in operands):
+        listed = ", ".join(map(str, operands))
+        raise error.TypeError(f"result_type: no integer dtype holds all of {listed}")
+    return result
 
 
 def promote_types(type1: Any, type2: Any) -> DType:
