@@ -21,8 +21,8 @@ This page is generated from the tests' op table by `tools/dev run python tests/p
 
 | Column | Meaning |
 |---|---|
-| Dtypes | The kinds of array that the op takes: bool; int, signed or not; half, which is float16 and \
-bfloat16; and float. Empty for an op that takes no array of data |
+| Dtypes | The kinds of array that the op takes: bool; int, signed or not; half, which is \
+float16 and bfloat16; and float. Empty for an op that takes no array of data |
 | Gradient | Whether it has one other than zero. Tests compare it with finite differences |
 | Tracing | "dynamic": one trace serves all sizes. "static": `jit` traces each shape. "no": it \
 runs only eagerly |
