@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 import mlarr
 from mlarr import autograd, np, npx
+from mlarr._core import ops
 
 # Longer than the blocks that kernels give to one task.
 LONG = 100_003
@@ -16,6 +17,12 @@ def test_positions_in_a_long_mask():
     mask[30_000:70_000] = False
     for each in (mask, mask | True, mask & False):
         assert_array_equal(np.flatnonzero(np.asarray(each)).asnumpy(), numpy.flatnonzero(each))
+
+
+@pytest.mark.parametrize(("count", "expected"), [(1, [1]), (4, [1, 2, 0, 0])])
+def test_the_nonzero_op_writes_exactly_its_count(count, expected):
+    flags = np.array([0, 1, 1], dtype="bool")
+    assert ops.nonzero(flags, count=(count,)).tolist() == expected
 
 
 def test_search_and_selection_in_long_vectors():
@@ -123,16 +130,20 @@ BAD_CALLS = [
     (lambda: np.diagonal(matrix(), 0, 1, -1), ValueError, "diagonal.*repeat"),
     (lambda: np.diag(np.ones((2, 2, 2))), ValueError, "diag: needs a vector or a matrix"),
     (lambda: np.fill_diagonal(np.ones((2, 2, 3)), 0), ValueError, "fill_diagonal.*one size"),
-    (lambda: np.delete(matrix(), [0, 2], 0), IndexError, "delete.*from -2 to 1, got 2"),
+    (
+        lambda: np.delete(matrix(), [0, 2], 0),
+        IndexError,
+        "delete.*at least -2 and less than 2, got 2",
+    ),
     (lambda: np.insert(matrix(), 7, 0), IndexError, "insert: index 7"),
     (lambda: np.insert(matrix(), [0, 1], [1, 2, 3]), ValueError, "insert: values"),
     (lambda: np.pad(matrix(), (1, 2, 3)), ValueError, "pad: pad_width"),
     (lambda: np.pad(matrix(), -1), ValueError, "pad.*negative"),
     (lambda: np.pad(matrix(), 1, "edge", end_values=1), ValueError, "does not take end_values"),
     (lambda: np.pad(np.ones(0), 1, "wrap"), ValueError, "pad.*cannot extend"),
-    (lambda: np.take(matrix(), [6]), IndexError, "index 6"),
+    (lambda: np.take(matrix(), [6]), IndexError, "take: index 6"),
     (lambda: np.choose([0, -1], matrix()[:, :2]), ValueError, "choose.*got -1"),
-    (lambda: np.compress([0, 0, 1], matrix(), 0), IndexError, "index 2"),
+    (lambda: np.compress([0, 0, 1], matrix(), 0), IndexError, "compress: index 2"),
     (lambda: np.partition(matrix(), 3), ValueError, "partition: kth 3"),
     (lambda: np.sort(matrix(), kind="bogo"), ValueError, "sort: kind"),
     (lambda: np.searchsorted(matrix(), 1), ValueError, "searchsorted: needs a vector"),
@@ -140,13 +151,14 @@ BAD_CALLS = [
     (lambda: np.packbits(matrix()), TypeError, "packbits.*float32"),
     (lambda: npx.reshape(matrix(), (-3, -2)), ValueError, "reshape: the codes"),
     (lambda: npx.reshape(matrix(), (-2, -6, 2, -1)), ValueError, "reshape: the codes"),
+    (lambda: npx.reshape_like(matrix(), np.ones(4)), ValueError, "reshape_like: cannot"),
     (lambda: npx.slice(matrix(), (0,), (1, 1)), ValueError, "slice: begin"),
-    (lambda: npx.slice_like(matrix(), np.ones((3, 3))), IndexError, "out of bounds"),
-    (lambda: npx.topk(matrix(), k=4), ValueError, r"\(2, 3\) has no 4 elements"),
+    (lambda: npx.slice_like(matrix(), np.ones((3, 3))), IndexError, "slice_like.*out of bounds"),
+    (lambda: npx.topk(matrix(), k=4), ValueError, r"topk.*has no 4 elements"),
     (lambda: npx.gather_nd(matrix(), np.zeros((3, 1))), IndexError, "gather_nd"),
-    (lambda: npx.index_add(matrix(), [2], 1), IndexError, "index 2"),
+    (lambda: npx.index_add(matrix(), [2], 1), IndexError, "index_add: index 2"),
     (lambda: npx.sequence_mask(matrix(), [1, 1, 1]), ValueError, "use_sequence_length"),
-    (lambda: npx.sequence_last(matrix(), [1, 0, 1], True), ValueError, "from 1 to 2, got 0"),
+    (lambda: npx.sequence_last(matrix(), [1, 0, 1], True), ValueError, "less than 3, got 0"),
 ]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from mlarr import _runtime, error
 from mlarr._autodiff.nodes import Node
 from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import Shape, as_size, is_array
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
 
 # As an operand, it takes the dtype of any array that it meets; 0 would widen bools.
 ZERO = False
+
+
+def apply_as(name: str, op: _runtime.Op, *operands: Any, **attributes: Any) -> ndarray:
+    """Apply an op whose errors should name the user's function instead."""
+    try:
+        return op(*operands, **attributes)
+    except error.MXNetError as failure:
+        failure.args = (f"{name}: {str(failure).removeprefix(f'{op.name}: ')}",)
+        raise
 
 
 def with_size(shape: Shape, axis: int, *sizes: Any) -> Shape:
@@ -102,8 +112,8 @@ def require_between(
     offenders = arrays.reshaped(ops.where(outside, values, smallest), (values.size,))
     padded = arrays.concatenate([offenders, arrays.filled((1,), smallest, dtypes.INT64)], 0)
     offender = ops.max(padded, axes=(0,), keepdims=False)
-    message = f"{op}: {name} must be from {{}} to {{}}, got {{}}"
-    arrays.require(fits, kind, message, low, high - 1, offender)
+    message = f"{op}: {name} must be at least {{}} and less than {{}}, got {{}}"
+    arrays.require(fits, kind, message, low, high, offender)
 
 
 def made_from(result: ndarray, source: ndarray) -> ndarray:

@@ -11,6 +11,7 @@ from mlarr._core.arguments import as_axes
 from mlarr._graph.size import same_size, size_max, size_min
 from mlarr.numpy._axes import (
     ZERO,
+    apply_as,
     as_offset,
     lying_along,
     parsed_as,
@@ -132,4 +133,4 @@ def fill_diagonal(a: ndarray, val: Any, wrap: bool = False) -> None:
     else:
         steps = positions(size_min(*a.shape) if a.ndim == 2 else main_diagonal_size(a, op))
         key = (steps,) * a.ndim
-    a[key] = ops.gather(values, steps, axis=0, mode="wrap")
+    a[key] = apply_as(op, ops.gather, values, steps, axis=0, mode="wrap")

@@ -7,7 +7,7 @@ from typing import Any
 from mlarr import error
 from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import Shape, check_choice, is_array
-from mlarr.numpy._axes import as_arrays, grid_around, positions_along, require_between
+from mlarr.numpy._axes import apply_as, as_arrays, grid_around, positions_along, require_between
 from mlarr.numpy._joining import stack
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy._reductions import along_axis
@@ -24,16 +24,18 @@ __all__ = [
     "take_along_axis",
 ]
 
-INDEX_MODES = ("raise", "clip", "wrap")
+_MODES = ("raise", "clip", "wrap")
 
 
 def take(
     a: Any, indices: Any, axis: int | None = None, mode: str = "raise", out: ndarray | None = None
 ) -> ndarray:
     """Elements along an axis. An index out of range raises, or is clipped or wrapped."""
-    check_choice(mode, INDEX_MODES, "take", "mode")
+    check_choice(mode, _MODES, "take", "mode")
     a, along = along_axis(arrays.as_array(a, "take"), axis, "take")
-    result = ops.gather(a, arrays.as_array(indices, "take"), axis=along, mode=mode)
+    result = apply_as(
+        "take", ops.gather, a, arrays.as_array(indices, "take"), axis=along, mode=mode
+    )
     return arrays.store(result, out, "take")
 
 
@@ -45,12 +47,13 @@ def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> ndarray:
         raise error.ValueError(
             f"take_along_axis: ranks must match, got shapes {arr.shape} and {indices.shape}"
         )
-    return ops.gather(arr, *grid_around(arr.shape, indices, along), axis=0, mode="raise")
+    grid = grid_around(arr.shape, indices, along)
+    return apply_as("take_along_axis", ops.gather, arr, *grid, axis=0, mode="raise")
 
 
 def choose(a: Any, choices: Any, out: ndarray | None = None, mode: str = "raise") -> ndarray:
     """At each position, the element of the choice that `a` names there. All broadcast."""
-    check_choice(mode, INDEX_MODES, "choose", "mode")
+    check_choice(mode, _MODES, "choose", "mode")
     a = arrays.converted(arrays.as_array(a, "choose"), dtypes.INT64)
     if not is_array(choices):
         parts = as_arrays(choices, "choose")
@@ -104,10 +107,11 @@ def compress(
     if condition.ndim != 1:
         raise error.ValueError(f"compress: needs a vector condition, got shape {condition.shape}")
     a, axis = along_axis(arrays.as_array(a, "compress"), axis, "compress")
-    result = ops.gather(a, flatnonzero(condition), axis=axis, mode="raise")
+    result = apply_as("compress", ops.gather, a, flatnonzero(condition), axis=axis, mode="raise")
     return arrays.store(result, out, "compress")
 
 
 def extract(condition: Any, arr: Any) -> ndarray:
     """The elements where `condition` holds, with both arrays flattened."""
-    return compress(ravel(arrays.as_array(condition, "extract")), arrays.as_array(arr, "extract"))
+    condition, arr = (arrays.as_array(each, "extract") for each in (condition, arr))
+    return apply_as("extract", ops.gather, ravel(arr), flatnonzero(condition), axis=0, mode="raise")

@@ -8,7 +8,7 @@ from mlarr import error
 from mlarr._core import arrays, modes, ops
 from mlarr._core.arguments import Shape, is_array
 from mlarr._graph.size import is_one, same_size
-from mlarr.numpy._axes import may_equal, parsed_as
+from mlarr.numpy._axes import apply_as, may_equal, parsed_as
 from mlarr.numpy._index_plan import IndexPlan, check_mask, is_mask, plan_index
 
 if TYPE_CHECKING:
@@ -20,7 +20,8 @@ def get_item(array: ndarray, key: Any) -> ndarray:
     plan = plan_index(key, array.shape)
     if plan.indices:
         axis, indices = plan.gather_indices()
-        return ops.gather(_with_shape(array, plan.extents), *indices, axis=axis, mode="raise")
+        source = _with_shape(array, plan.extents)
+        return apply_as("getitem", ops.gather, source, *indices, axis=axis, mode="raise")
     if plan.is_contiguous():
         return arrays.viewed(array, (*plan.offsets,), (*plan.sizes,), (*plan.shape,))
     return _with_shape(ops.slice(array, **plan.window()), plan.shape)
@@ -87,7 +88,6 @@ def _scattered(array: ndarray, plan: IndexPlan, values: Any) -> ndarray:
         if extra > 0 and all(map(is_one, values.shape[:extra])):
             values = arrays.reshaped(values, values.shape[extra:])
     target = _with_shape(array, plan.extents)
-    result = ops.scatter(
-        target, values, *indices, axis=axis, mode="raise", accumulate=False, in_place=True
-    )
+    options = {"axis": axis, "mode": "raise", "accumulate": False, "in_place": True}
+    result = apply_as("setitem", ops.scatter, target, values, *indices, **options)
     return _with_shape(result, array.shape)

@@ -8,7 +8,7 @@ from typing import Any
 from mlarr import error
 from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import as_sequence, as_size, check_choice
-from mlarr.numpy._axes import as_arrays, may_match, select_in_lines
+from mlarr.numpy._axes import apply_as, as_arrays, may_match, select_in_lines
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy._reductions import along_axis
 from mlarr.numpy._shapes import ravel
@@ -129,5 +129,5 @@ def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> ndar
             raise error.ValueError(
                 f"searchsorted: sorter must have shape {a.shape}, got {sorter.shape}"
             )
-        a = ops.gather(a, sorter, axis=0, mode="raise")
+        a = apply_as("searchsorted", ops.gather, a, sorter, axis=0, mode="raise")
     return arrays.reshaped(ops.searchsorted(a, ravel(v), right=side == "right"), v.shape)

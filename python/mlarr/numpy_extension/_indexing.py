@@ -10,7 +10,7 @@ from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import as_axis, as_shape, as_size, check_choice
 from mlarr._graph.size import is_one
 from mlarr.numpy import ndarray
-from mlarr.numpy._axes import grid_around, select_in_lines, with_size
+from mlarr.numpy._axes import apply_as, grid_around, select_in_lines, with_size
 from mlarr.numpy._creation import positions
 from mlarr.numpy._reductions import along_axis
 from mlarr.numpy._shapes import with_rank
@@ -69,7 +69,8 @@ def topk(
     if count < 1:
         order = ops.argsort(lines, axis=axis, descending=not is_ascend)
     else:
-        found = ops.top_k(np.swapaxes(lines, axis, -1), count=(count,), descending=not is_ascend)
+        rows = np.swapaxes(lines, axis, -1)
+        found = apply_as("topk", ops.top_k, rows, count=(count,), descending=not is_ascend)
         order = np.swapaxes(found, axis, -1)
 
     if ret_typ == "indices":
@@ -98,14 +99,17 @@ def _coordinates(indices: ndarray, data: ndarray, op: str) -> list[ndarray]:
 def gather_nd(data: Any, indices: Any, out: ndarray | None = None) -> ndarray:
     """`data[indices[0], indices[1], ...]`."""
     data, indices = arrays.as_array(data, "gather_nd"), arrays.as_array(indices, "gather_nd")
-    result = ops.gather(data, *_coordinates(indices, data, "gather_nd"), axis=0, mode="raise")
+    coordinates = _coordinates(indices, data, "gather_nd")
+    result = apply_as("gather_nd", ops.gather, data, *coordinates, axis=0, mode="raise")
     return arrays.store(result, out, "gather_nd")
 
 
 def _scattered(a: Any, ind: Any, val: Any, op: str, *, accumulate: bool) -> ndarray:
     a, values = arrays.as_array(a, op), arrays.as_operand(val, op)
     indices = _coordinates(with_rank(arrays.as_array(ind, op), 2), a, op)
-    return ops.scatter(a, values, *indices, axis=0, mode="raise", accumulate=accumulate)
+    return apply_as(
+        op, ops.scatter, a, values, *indices, axis=0, mode="raise", accumulate=accumulate
+    )
 
 
 def index_add(a: Any, ind: Any, val: Any) -> ndarray:

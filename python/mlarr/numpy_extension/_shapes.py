@@ -23,7 +23,7 @@ from mlarr._core.arguments import (
 from mlarr._graph.size import Size, same_size
 from mlarr.device import Device, check_device
 from mlarr.numpy import ndarray
-from mlarr.numpy._axes import made_from, may_equal, with_size
+from mlarr.numpy._axes import apply_as, made_from, may_equal, with_size
 from mlarr.numpy._creation import positions
 from mlarr.numpy._index_plan import slice_window
 from mlarr.numpy._shapes import resolve_shape
@@ -116,8 +116,10 @@ def reshape_like(
     lhs, rhs = arrays.as_array(lhs, "reshape_like"), arrays.as_array(rhs, "reshape_like")
     first, last = _axis_range(lhs.shape, lhs_begin, lhs_end)
     sizes = rhs.shape[builtins.slice(*_axis_range(rhs.shape, rhs_begin, rhs_end))]
-    result = arrays.reshaped(lhs, lhs.shape[:first] + sizes + lhs.shape[last:])
-    return arrays.store(result, out, "reshape_like")
+    shape = lhs.shape[:first] + sizes + lhs.shape[last:]
+    if not may_equal(math.prod(shape), lhs.size):
+        raise error.ValueError(f"reshape_like: cannot reshape {lhs.shape} into {shape}")
+    return arrays.store(arrays.reshaped(lhs, shape), out, "reshape_like")
 
 
 def batch_flatten(data: Any, out: ndarray | None = None) -> ndarray:
@@ -132,14 +134,14 @@ def broadcast_like(lhs: Any, rhs: Any, lhs_axes: Axes = None, rhs_axes: Axes = N
     op = "broadcast_like"
     lhs, rhs = arrays.as_array(lhs, op), arrays.as_array(rhs, op)
     if lhs_axes is None and rhs_axes is None:
-        return ops.broadcast_to(lhs, shape=rhs.shape)
+        return apply_as(op, ops.broadcast_to, lhs, shape=rhs.shape)
     targets, sources, shape = as_sequence(lhs_axes), as_sequence(rhs_axes), lhs.shape
     if len(targets) != len(sources):
         raise error.ValueError(f"{op}: axes must come in pairs, got {lhs_axes} and {rhs_axes}")
     for target, source in zip(targets, sources, strict=True):
         size = rhs.shape[as_axis(source, rhs.ndim, op)]
         shape = with_size(shape, as_axis(target, lhs.ndim, op), size)
-    return ops.broadcast_to(lhs, shape=shape)
+    return apply_as(op, ops.broadcast_to, lhs, shape=shape)
 
 
 def shape_array(data: Any, out: ndarray | None = None) -> ndarray:
@@ -211,7 +213,8 @@ def slice_like(data: Any, shape_like: Any, axes: Axes = (), out: ndarray | None 
     for given in chosen or range(data.ndim):
         axis = as_axis(given, data.ndim, op)
         sizes = with_size(sizes, axis, model.shape[as_axis(axis, model.ndim, op)])
-    result = ops.slice(data, offsets=(0,) * data.ndim, sizes=sizes, strides=(1,) * data.ndim)
+    origin, strides = (0,) * data.ndim, (1,) * data.ndim
+    result = apply_as(op, ops.slice, data, offsets=origin, sizes=sizes, strides=strides)
     return arrays.store(result, out, op)
 
 
