@@ -1,5 +1,7 @@
 #pragma once
 
+#include "lowering/support/Huge.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 

@@ -47,6 +47,32 @@ def SimplifyOps : Pass<"mlarr-simplify-ops", "mlir::ModuleOp"> {
   }];
 }
 
+defvar HugeOption = Option<"huge", "huge", "int64_t", "::mlarr::kHugeElements",
+    "The number of elements from which a tensor should not be stored">;
+
+def NarrowOps : Pass<"mlarr-narrow-ops", "mlir::ModuleOp"> {
+  let summary = "Compute only the regions that slices and gathers read";
+  let description = [{
+    Accepts and leaves simplified primitives. Also rewrites the ops that would
+    store a huge tensor as ops that fuse. Ops with dynamic shapes stay as they
+    are, but offsets may be dynamic.
+  }];
+  let options = [
+    Option<"smallest", "smallest", "int64_t", "1 << 16",
+           "Leave computations alone whose tensors all have fewer elements">,
+    HugeOption
+  ];
+}
+
+def SinkBroadcasts : Pass<"mlarr-sink-broadcasts", "mlir::ModuleOp"> {
+  let summary = "Compute on what a huge broadcast repeats, and broadcast after";
+  let description = [{
+    Accepts and leaves simplified primitives. A sum over repeated elements
+    becomes a multiplication.
+  }];
+  let options = [HugeOption];
+}
+
 def CheckPrimitives : Pass<"mlarr-check-primitives", "mlir::ModuleOp"> {
   let summary = "Check the contract between the graph stage and back ends";
   let description = [{

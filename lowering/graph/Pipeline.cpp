@@ -20,6 +20,8 @@ void buildGraphPipeline(OpPassManager &pm) {
   pm.addPass(createSplitBackward());
   pm.addPass(createDecomposeOps());
   pm.addPass(createSimplifyOps());
+  pm.addPass(createNarrowOps());
+  pm.addPass(createSinkBroadcasts());
   pm.addPass(createCheckPrimitives());
 }
 

@@ -82,6 +82,29 @@ AxisList dominantOrder(linalg::GenericOp op, ArrayRef<AxisList> operands) {
   });
 }
 
+/// A reduction that reads nothing along its longest axis has no order of memory
+/// to follow. That axis then fills the vectors, if the innermost one is short.
+void preferLongAxis(linalg::GenericOp op, ArrayRef<Loop> axes,
+                    ArrayRef<AxisList> operands, AxisList &order) {
+  constexpr int64_t kShortExtent = 256;
+  auto extentOf = [&](unsigned axis) {
+    return axes[axis].extent.constant().value_or(kShortExtent);
+  };
+  if (!op.getNumReductionLoops() || order.empty() ||
+      extentOf(order.back()) >= kShortExtent)
+    return;
+  unsigned *longest = llvm::max_element(
+      order, [&](unsigned a, unsigned b) { return extentOf(a) < extentOf(b); });
+  auto hasLongest = [&](const AxisList &list) {
+    return llvm::is_contained(list, *longest);
+  };
+  if (extentOf(*longest) > kShortExtent &&
+      llvm::none_of(operands, hasLongest) &&
+      llvm::none_of(op.getBody()->getOps<memref::LoadOp>(),
+                    [&](auto load) { return hasLongest(axesOf(load)); }))
+    std::rotate(longest, longest + 1, order.end());
+}
+
 } // namespace
 
 LogicalResult LoopNest::checkSupported(linalg::GenericOp op) {
@@ -144,6 +167,7 @@ LoopNest::LoopNest(Emitter &e, linalg::GenericOp op, const Target &target)
       order.push_back(axis);
   order.append(dominant);
   llvm::erase_if(order, isUnit);
+  preferLongAxis(op, axes, operandAxes, order);
 
   llvm::SmallBitVector isIndexed(axes.size());
   op.walk([&](linalg::IndexOp index) { isIndexed.set(index.getDim()); });

@@ -4,6 +4,7 @@
 #include "lowering/linalg/fusion/Plan.h"
 
 #include "lowering/linalg/NestBuilder.h"
+#include "lowering/support/Huge.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -20,6 +21,10 @@ constexpr size_t kMaxResults = 8;
 constexpr int kCheapCost = 6, kCheapStreams = 2;
 /// Dividing to find positions pays only where few elements are needed.
 constexpr double kMaxShareToDivide = 0.125;
+/// A huge tensor is computed up to this many times, in nests that may exceed
+/// their bounds by this factor, rather than stored.
+constexpr double kMaxHugeShare = 256;
+constexpr int kHugeNestFactor = 8;
 
 using Demands = SmallVector<Demand *, 2>;
 
@@ -47,6 +52,11 @@ Operation *placeOf(const Nest &nest) { return nest.anchor->op; }
 
 bool isContraction(const Nest &nest) {
   return placeOf(nest)->hasAttr(kContractionAttr);
+}
+
+bool isHuge(const Body &body) {
+  auto type = cast<ShapedType>(body.op.getResult(0).getType());
+  return type.hasStaticShape() && type.getNumElements() >= kHugeElements;
 }
 
 bool needsDivision(const Body &body, const Access &access) {
@@ -80,12 +90,14 @@ bool foldsIntoContraction(const Body &body, const Access &access,
 bool canInline(const Body &body, Demand &demand) {
   Nest &nest = nestOf(demand);
   if (isContraction(nest) ? !foldsIntoContraction(body, demand.access, nest)
-                          : demand.share > kMaxShareToDivide &&
+                          : demand.share > kMaxShareToDivide && !isHuge(body) &&
                                 needsDivision(body, demand.access))
     return false;
   bool isFill = body.reads.empty() && body.cost == 0;
-  return isFill || (nest.size + body.size <= kMaxSize &&
-                    nest.readCount + std::ssize(body.reads) <= kMaxReads);
+  int factor = isHuge(body) ? kHugeNestFactor : 1;
+  return isFill ||
+         (nest.size + body.size <= kMaxSize * factor &&
+          nest.readCount + std::ssize(body.reads) <= kMaxReads * factor);
 }
 
 /// Whether the demand's nest visits each element of the tensor, in its shape.
@@ -281,8 +293,8 @@ private:
     for (Demand *demand : demands)
       share += demand->share;
     auto fits = [&](Demand *demand) { return canInline(body, *demand); };
-    bool isWorthInlining =
-        body.isCopy() || effort.isCheap() || share <= 1 + 1e-9;
+    bool isWorthInlining = body.isCopy() || effort.isCheap() ||
+                           share <= (isHuge(body) ? kMaxHugeShare : 1 + 1e-9);
     if (effort.isTrivial() ||
         (!pinnedBy && isWorthInlining && llvm::all_of(demands, fits)))
       llvm::erase_if(demands, [&](Demand *demand) {
