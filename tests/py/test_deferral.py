@@ -86,6 +86,19 @@ def test_elements_writes_and_gradients_of_an_array_that_could_never_be_stored():
     assert (x.grad[-1, 2], x.grad[2**37 + 1, 2]) == (6, 2)
 
 
+def test_row_of_a_huge_normalization_and_its_gradient_match_a_small_one():
+    def last_rows(rows):
+        x = np.ones((rows, 4))
+        x[-1] = [1, 2, 4, 8]
+        x.attach_grad()
+        with autograd.record():
+            y = npx.layer_norm(x, np.arange(4), np.ones(4))
+        y.backward()
+        return y[-1].asnumpy(), x.grad[-1].asnumpy()
+
+    assert_allclose(last_rows(HUGE[0]), last_rows(2), rtol=1e-5)
+
+
 def test_summary_reads_only_the_corners():
     x = np.zeros(HUGE)
     x[-1] = 7

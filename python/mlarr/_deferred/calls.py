@@ -11,6 +11,7 @@ from mlarr._autodiff.nodes import Gradients, Node, Source
 from mlarr._compile.program import Mask
 from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import is_array
+from mlarr._core.dtypes import DType
 from mlarr._deferred import cells, limits
 from mlarr._deferred.evaluate import evaluate
 from mlarr._deferred.expression import Expression, Step, fuses
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 # These read each element of their operand once, so it need not be stored.
 _STREAMING_RULES = ("argReduce", "reduce", "reduceNonEmpty")
+# Each result of these can be computed, in part, without the others.
+_SEPARABLE_RULES = ("normalize",)
 
 
 def apply(
@@ -31,9 +34,10 @@ def apply(
     computed = _runtime.operand_dtypes(op, [getattr(each, "dtype", each) for each in operands])
     types = [(dtype, getattr(x, "shape", ())) for x, dtype in zip(operands, computed, strict=True)]
     results = _runtime.infer(op, types, attributes)[0]
-    dtype, shape = results[0]
-    size = math.prod(shape)  # type: ignore[arg-type]
-    if len(results) > 1 or not _gains(op, operands, given, size, in_place):
+    size = math.prod(results[0][1])  # type: ignore[arg-type]
+    # Each result is an expression of its own, so an op with several would run once for each.
+    may_wait = len(results) == 1 or (op.rule in _SEPARABLE_RULES and size >= limits.current.huge)
+    if not (may_wait and _gains(op, operands, given, size, in_place)):
         in_place = in_place and cells.whole_if_huge(operands[0]) is None
         return op(*map(_readable, operands), in_place=in_place, now=True, **attributes)
 
@@ -42,12 +46,19 @@ def apply(
         _check_indices(op, operands, plain["axis"])
         plain["mode"] = "wrap"
     values = [cells.expression_of(x) if is_array(x) else x for x in operands]
-    step = Step(op, values, computed, plain)
     sources = [x._source if arrays.is_taped(x) else None for x in operands]
-    expression = Expression(shape, dtype, step)  # type: ignore[arg-type]
-    result = _array_for(expression, step)
+    if len(results) == 1:
+        return _result_of(Step(op, values, computed, plain), *results[0], sources)
+    return tuple(
+        _result_of(Step(op, values, computed, plain, result=number), dtype, shape, sources)
+        for number, (dtype, shape) in enumerate(results)
+    )
+
+
+def _result_of(step: Step, dtype: DType, shape: Any, sources: Sequence[Source | None]) -> ndarray:
+    result = _array_for(Expression(shape, dtype, step), step)
     if any(sources):
-        node = DeferredCall(step, sources, result.shape) if op.differentiable else Node(sources)
+        node = DeferredCall(step, sources, shape) if step.op.differentiable else Node(sources)
         node.adopt([result])
     return result
 
@@ -155,25 +166,26 @@ class DeferredCall(Node):
         step = self._step
         assert step is not None
         if _runtime.is_recording():
-            return self._recorded_again(step).backward(cotangents, wanted)
+            node, number = self._recorded_again(step)
+            return node.backward({number: cotangents[0]}, wanted)
         cotangent = cells.expression_of(cotangents[0]).reshaped(self._shape)
         operands, computed = (*step.operands, cotangent), (*step.computed, cotangent.dtype)
         gradients: list[ndarray | None] = [None] * len(wanted)
         for position, operand in enumerate(step.operands):
             if wanted[position]:
-                gradient = Step(step.op, operands, computed, step.attributes, position)
+                gradient = step._replace(operands=operands, computed=computed, gradient_of=position)
                 expression = Expression(operand.shape, operand.dtype, gradient)
                 gradients[position] = _array_for(expression, gradient)
         return gradients
 
-    def _recorded_again(self, step: Step) -> Node:
+    def _recorded_again(self, step: Step) -> Source:
         """The op on stored operands, whose gradient can be recorded."""
         operands = list(step.operands)
         for position, operand in enumerate(operands):
             if type(operand) is Expression:
                 operands[position] = _runtime.snapshot(evaluate(operand), operand.shape)
                 operands[position]._source = self.sources[position]
-        return step.op(*operands, now=True, **step.attributes)._source[0]
+        return step.run(operands)._source
 
     def release(self) -> None:
         for operand in self._expressions():

@@ -78,7 +78,7 @@ def _run(root: Expression, steps: dict[Expression, Step]) -> ndarray:
         ]
         if step.op is ops.reshape:
             return _runtime.snapshot(operands[0], root.shape)
-        return step.op(*operands, now=True, **step.attributes)
+        return step.run(operands)
     call = _Call(steps, is_static=_needs_sizes(root, steps))
     return _program(call.description).kernel(tuple(call.arrays), call.sizes)[0]
 
@@ -101,7 +101,8 @@ class _Call:
     """An expression as the description of a program, and the arguments for it.
 
     The description has a line for each value: (dtype, shape) for an input, and else (op, numbers
-    of earlier lines, dtypes, attributes, gradient_of). None stands for a size that is an argument.
+    of earlier lines, dtypes, attributes, gradient_of, result). None stands for a size that is an
+    argument.
     """
 
     def __init__(self, steps: dict[Expression, Step], *, is_static: bool) -> None:
@@ -115,7 +116,8 @@ class _Call:
             operands = tuple([self._operand(operand, dtype) for operand, dtype in pairs])
             attributes = tuple(self._attributes(step))
             self._numbers[node] = len(self._lines)
-            self._lines.append((step.op, operands, (*step.computed,), attributes, step.gradient_of))
+            line = (operands, (*step.computed,), attributes, step.gradient_of, step.result)
+            self._lines.append((step.op, *line))
         self.description = tuple(self._lines)
 
     def _operand(self, operand: Any, dtype: Any) -> int:
@@ -175,6 +177,7 @@ def _emit(
     computed: tuple[Any, ...],
     attribute_values: tuple[Any, ...],
     gradient_of: int | None,
+    number: int | None,
 ) -> Value:
     attributes = {
         name: tuple(builder.add_size_input() if size is None else size for size in value)
@@ -186,7 +189,7 @@ def _emit(
         cotangent = operands.pop()
         operands[gradient_of] = builder.watch(operands[gradient_of])
     converted = [builder.cast(*pair) for pair in zip(operands, computed, strict=False)]
-    (result,) = builder.apply(op, converted, attributes)
+    result = builder.apply(op, converted, attributes)[number or 0]
     if gradient_of is None:
         return result
     cotangent = builder.reshape(cotangent, result.shape)

@@ -33,6 +33,13 @@ class Step(NamedTuple):
     attributes: Mapping[str, Any]
     # If set, the step is not the op but its gradient for this operand. The cotangent comes last.
     gradient_of: int | None = None
+    # Which of the op's results is meant, if it has several.
+    result: int | None = None
+
+    def run(self, operands: Sequence[Any]) -> ndarray:
+        """The op at once, on arrays that hold values and numbers."""
+        results = self.op(*operands, now=True, **self.attributes)
+        return results if self.result is None else results[self.result]
 
 
 class Expression:
