@@ -226,3 +226,21 @@ def test_a_gradient_of_four_billion_elements_is_read_without_storing_any():
 
     expected = [[1 / 4, -1 / 4], [3 / 16, -3 / 16]]
     onp.testing.assert_allclose(mlarr.jit(corner)().asnumpy(), expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_writes_and_reads_of_huge_deferred_arrays(seed):
+    """Their offsets are arguments of the kernel. NumPy's untouched zeros take no memory."""
+    rng = onp.random.default_rng(seed)
+    rows, step = 2**26 + seed, int(rng.choice([-3, -1, 2, 5]))
+    row = int(rng.integers(8, rows - 8))
+
+    def program(m):
+        x = m.zeros((rows, 3), dtype="int8")
+        x[row] = m.array([1, 2, 3], dtype="int8")
+        x[row + 6 : row - 6 : -2, 1] = 4
+        x[row + 1, 2] = 5
+        return x.reshape(-1)[3 * row - 20 : 3 * row + 20][::step], x.T[::-1, row - 3 : row + 3]
+
+    for actual, expected in zip(program(np), program(onp), strict=True):
+        onp.testing.assert_array_equal(actual.asnumpy(), expected)
