@@ -115,6 +115,40 @@ private:
                 sizeOf(input) * maxShareOf(input.getDefiningOp()));
   }
 
+  /// Reads that overlap or touch are answered from one box around them. Else
+  /// they would multiply with each stencil or layer of sliding windows.
+  bool answerFromBox(const Rule &rule, Value tensor, ArrayRef<Read> reads,
+                     function_ref<bool(double work)> isBetter) {
+    if (reads.empty())
+      return false;
+    SmallVector<PositionsRef> selections;
+    double count = 0;
+    for (const Read &read : reads)
+      count += countOf(selections.emplace_back(read.at));
+    Box box = boxAround(selections);
+    double size = countOf(box.shape);
+    if (size > count || (size == count && reads.size() == 1) ||
+        limits.isHuge(size))
+      return false;
+
+    Positions steps = reader.across(box.shape), inBox;
+    for (auto [origin, step] : llvm::zip_equal(box.origin, steps))
+      inBox.push_back(origin + step);
+    inBox = beforeBroadcast(inBox, shapeOf(tensor));
+    if (!isBetter(rule.work(inBox)))
+      return false;
+    Expr elements = reader.reshaped(
+        reader.spread(rule.emit(reader, inBox), countersOf(steps)), box.shape);
+    for (const Read &read : reads) {
+      Positions at;
+      for (auto [position, origin] : llvm::zip_equal(read.at, box.origin))
+        at.push_back(position - origin);
+      reader.answer(read,
+                    reader.readWhole(elements, beforeBroadcast(at, box.shape)));
+    }
+    return true;
+  }
+
   void visit(Operation *op) {
     std::unique_ptr<Rule> rule = ruleFor(op);
     if (!rule)
@@ -134,13 +168,21 @@ private:
     double work = 0;
     for (const Read &read : reads)
       work += rule->work(read.at);
+    auto saves = [&](double remaining) {
+      return result.use_empty() && remaining <= wholeWork * maxShareOf(op);
+    };
+    auto isBetter = [&](double boxWork) {
+      return boxWork <= work && (streams || saves(boxWork));
+    };
+    if (answerFromBox(*rule, result, reads, isBetter))
+      reads.clear();
+
     bool areFew =
         reads.size() <=
         (limits.isHuge(weights.lookup(op)) ? kMaxHugeCopies : kMaxCopies);
-    bool saves = result.use_empty() && work <= wholeWork * maxShareOf(op);
     for (const Read &read : reads) {
-      bool narrows =
-          areFew && (saves || (streams && rule->work(read.at) <= wholeWork));
+      bool narrows = areFew && (saves(work) ||
+                                (streams && rule->work(read.at) <= wholeWork));
       reader.answer(read, narrows ? rule->emit(reader, read.at)
                                   : reader.readWhole(result, read.at));
     }

@@ -12,6 +12,17 @@ Bounds scaled(Bounds bounds, int64_t factor) {
 
 Bounds added(Bounds a, Bounds b) { return {a.low + b.low, a.high + b.high}; }
 
+/// The terms that no counter changes, if the others reach their bounds.
+Position offsetOf(const Position &position) {
+  Position offset;
+  for (const Term &term : position.terms)
+    if (term.field.counters.empty())
+      offset = offset + Position(term);
+    else if (!term.isCounter())
+      return 0;
+  return offset;
+}
+
 } // namespace
 
 Position::Position(Term term)
@@ -134,6 +145,24 @@ Positions renumbered(PositionsRef at) {
       for (Counter &counter : term.field.counters)
         counter.id = llvm::find(order, counter) - order.begin();
   return result;
+}
+
+Box boxAround(ArrayRef<PositionsRef> selections) {
+  Box box;
+  for (size_t axis = 0; axis < selections.front().size(); ++axis) {
+    Position offset = offsetOf(selections.front()[axis]);
+    for (PositionsRef at : selections)
+      if (offsetOf(at[axis]) != offset)
+        offset = 0;
+    Bounds hull{INT64_MAX, INT64_MIN};
+    for (PositionsRef at : selections) {
+      auto [low, high] = (at[axis] - offset).bounds;
+      hull = {std::min(hull.low, low), std::max(hull.high, high)};
+    }
+    box.origin.push_back(offset + hull.low);
+    box.shape.push_back(hull.high - hull.low + 1);
+  }
+  return box;
 }
 
 size_t HashPositions::operator()(const Positions &at) const {

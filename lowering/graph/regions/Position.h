@@ -92,6 +92,14 @@ double countOf(PositionsRef at);
 /// Numbers the counters from 0, so that equal selections compare equal.
 Positions renumbered(PositionsRef at);
 
+/// The positions from `origin` on, within `shape`.
+struct Box {
+  Positions origin;
+  llvm::SmallVector<int64_t> shape;
+};
+/// A box that holds all the selections, and is in bounds if they are.
+Box boxAround(llvm::ArrayRef<PositionsRef> selections);
+
 struct HashPositions {
   size_t operator()(const Positions &at) const;
 };

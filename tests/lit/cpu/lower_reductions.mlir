@@ -116,3 +116,23 @@ func.func @extent_only(%n: index, %term: i32, %y: memref<i32>) {
   memref.dealloc %extent : memref<0x?xi8>
   return
 }
+
+// A reduction that reads no memory runs its vectors along its longest axis.
+// CHECK-LABEL: @long_axis
+// CHECK: arith.addi {{.*}} : vector<8xi64>
+func.func @long_axis(%extents: memref<0x1000000x2xi8>, %y: memref<i64>) {
+  %zero = arith.constant 0 : i64
+  linalg.fill ins(%zero : i64) outs(%y : memref<i64>)
+  linalg.generic {indexing_maps = [affine_map<(i, j) -> (0, i, j)>, affine_map<(i, j) -> ()>],
+                  iterator_types = ["reduction", "reduction"]}
+      ins(%extents : memref<0x1000000x2xi8>) outs(%y : memref<i64>) {
+  ^bb0(%unread: i8, %acc: i64):
+    %i = linalg.index 0 : index
+    %j = linalg.index 1 : index
+    %mixed = arith.xori %i, %j : index
+    %term = arith.index_cast %mixed : index to i64
+    %sum = arith.addi %acc, %term : i64
+    linalg.yield %sum : i64
+  }
+  return
+}

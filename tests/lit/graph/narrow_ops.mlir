@@ -3,6 +3,7 @@
 !s = tensor<f32>
 !tall = tensor<2147483648x2xf32>
 !flat = tensor<4294967296xf32>
+!shorter = tensor<4294967295xf32>
 !one = tensor<1xf32>
 !cell = tensor<1x1xf32>
 !grid = tensor<512x512xf32>
@@ -76,4 +77,18 @@ func.func @copies(%fill: !s) -> !s {
   %2 = mlarr.reshape %1 [4294967296] : !tall -> !flat
   %3 = mlarr.sum %2 {axes = array<i64: 0>, keepdims = false} : (!flat) -> !s
   return %3 : !s
+}
+
+// Reads that overlap become one box, so stencils do not multiply their ops.
+// CHECK-LABEL: @stencil
+// CHECK: mlarr.exp {{.*}} -> tensor<5xf32>
+// CHECK-NOT: mlarr.exp
+func.func @stencil(%i: index) -> tensor<4xf32> {
+  %0 = mlarr.iota [4294967296] {axis = 0, dtype = f32} : !flat
+  %1 = mlarr.exp %0 : (!flat) -> !flat
+  %2 = mlarr.slice %1 [0] [4294967295] [1] : !flat -> !shorter
+  %3 = mlarr.slice %1 [1] [4294967295] [1] : !flat -> !shorter
+  %4 = mlarr.add %2, %3 : (!shorter, !shorter) -> !shorter
+  %5 = mlarr.slice %4 [%i] [4] [1] : !shorter -> tensor<4xf32>
+  return %5 : tensor<4xf32>
 }
