@@ -26,7 +26,6 @@ CONDA_PACKAGES = (
     "ccache=4.14",
     "cmake=4.4",
     "ninja=1.13",
-    "patchelf=0.19",
     "numpy=2.5",
     "pyyaml=6.0",
 )
