@@ -30,6 +30,17 @@ target_link_libraries(mlarr_compiler PUBLIC mlarr_settings)
 target_compile_options(mlarr_compiler PUBLIC ${MLARR_MLIR_OPTIONS})
 add_dependencies(mlarr_compiler mlarr_generated mlarr_op_table)
 
+# Most of a source's compile time goes to the dialect's header, so each folder is compiled as one
+# unit. The ops' generated definitions are slow to compile and rarely change, so they stay apart.
+set_target_properties(mlarr_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+list(FILTER sources EXCLUDE REGEX "/dialect/ir/Dialect.cpp$")
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  string(MAKE_C_IDENTIFIER "${folder}" group)
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+endforeach()
+
 # The compiler's own code for the routines of matrix products becomes part of the module.
 mlarr_sources(sources tools/mlarr-precompile)
 add_executable(mlarr-precompile ${sources})

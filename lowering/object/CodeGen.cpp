@@ -35,7 +35,7 @@ constexpr size_t kLongBlock = 2000;
 constexpr char kLongBlockPipeline[] =
     "early-cse,simplifycfg,instsimplify,loop-mssa(licm),adce";
 
-[[noreturn]] void fail(const llvm::Twine &message) {
+[[noreturn]] void failToGenerate(const llvm::Twine &message) {
   throw Error(ErrorKind::Runtime, message.str());
 }
 
@@ -45,7 +45,7 @@ llvm::TargetMachine &machineFor(llvm::StringRef name, size_t thread = 0) {
   static auto &machines =
       *new llvm::StringMap<std::unique_ptr<llvm::TargetMachine>>;
   if (!targetNamed(name))
-    fail("unknown target '" + name + "'");
+    failToGenerate("unknown target '" + name + "'");
   if (machines.empty()) {
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
@@ -75,7 +75,7 @@ std::unique_ptr<llvm::Module> translate(mlir::ModuleOp source,
   std::unique_ptr<llvm::Module> module =
       mlir::translateModuleToLLVMIR(source, context, "kernel");
   if (!module)
-    fail("cannot translate the module to LLVM IR" + errors);
+    failToGenerate("cannot translate the module to LLVM IR" + errors);
   module->setTargetTriple(kTriple);
   module->setDataLayout(machine.createDataLayout());
   // A failing service leaves by longjmp, so kernels need no unwind tables.
@@ -126,7 +126,7 @@ std::string emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
       passes.run(module);
   }
   if (hasError)
-    fail("LLVM cannot generate code for " + machine.getTargetCPU());
+    failToGenerate("LLVM cannot generate code for " + machine.getTargetCPU());
   return std::string(code);
 }
 

@@ -23,7 +23,7 @@ LLD_HAS_DRIVER(elf)
 namespace mlarr {
 namespace {
 
-[[noreturn]] void fail(const llvm::Twine &reason) {
+[[noreturn]] void failToLink(const llvm::Twine &reason) {
   throw Error(ErrorKind::Runtime, ("cannot link a kernel: " + reason).str());
 }
 
@@ -31,7 +31,7 @@ class Descriptor {
 public:
   explicit Descriptor(int number) : number(number) {
     if (number < 0)
-      fail(llvm::sys::StrError());
+      failToLink(llvm::sys::StrError());
   }
   Descriptor(const Descriptor &) = delete;
   ~Descriptor() { close(); }
@@ -50,7 +50,7 @@ void writeAll(const Descriptor &file, llvm::StringRef bytes) {
     ssize_t written = llvm::sys::RetryAfterSignal(-1, ::write, file.number,
                                                   bytes.data(), bytes.size());
     if (written < 0)
-      fail(llvm::sys::StrError());
+      failToLink(llvm::sys::StrError());
     bytes = bytes.drop_front(written);
   }
 }
@@ -69,7 +69,7 @@ std::string pathOfLoadedLibrary(const char *soname) {
   link_map *library = nullptr;
   void *handle = dlopen(soname, RTLD_LAZY);
   if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &library) != 0)
-    fail(llvm::Twine("cannot find ") + soname);
+    failToLink(llvm::Twine("cannot find ") + soname);
   return library->l_name;
 }
 
@@ -157,7 +157,7 @@ std::string linkSharedObject(llvm::ArrayRef<std::string> objects,
   writeEnd.close();
   reader.join();
   if (complaints)
-    fail(*complaints);
+    failToLink(*complaints);
   return bytes;
 }
 
