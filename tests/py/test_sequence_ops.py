@@ -72,7 +72,7 @@ def test_lstm_clips_nan_if_asked(clips_nan, expected):
         ((), {"use_sequence_length": True}, "no sequence_length is given"),
         ((None, [1]), {}, "sequence_length is given"),
         (([1, 1],), {"use_sequence_length": True}, r"needs shape \(1,\)"),
-        (([3],), {"use_sequence_length": True}, "from 0 to 2, got 3"),
+        (([3],), {"use_sequence_length": True}, "at least 0 and less than 3, got 3"),
     ],
 )
 def test_rnn_refuses(lengths, options, message):
@@ -109,11 +109,11 @@ def test_ctc_loss_has_no_gradient_for_padding_or_labels_that_do_not_fit():
     ("label", "options", "message"),
     [
         ([1], {}, r"got shapes \(3, 1, 4\) and \(1,\)"),
-        ([[4]], {}, "a label must be from 0 to 3, got 4"),
-        ([[-1]], {}, "a label must be from 0 to 3, got -1"),
+        ([[4]], {}, "a label must be at least 0 and less than 4, got 4"),
+        ([[-1]], {}, "a label must be at least 0 and less than 4, got -1"),
         ([[1]], {"blank_label": "middle"}, "blank_label must be one of"),
         ([[1]], {"data_lengths": [2]}, "data_lengths is given"),
-        ([[1]], {"label_lengths": [2], "use_label_lengths": True}, "from 0 to 1, got 2"),
+        ([[1]], {"label_lengths": [2], "use_label_lengths": True}, "less than 2, got 2"),
     ],
 )
 def test_ctc_loss_refuses(label, options, message):
