@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mlarr
 from mlarr import autograd, np, npx, profiler
+from mlarr._deferred import limits
 
 LARGE = 1 << 20
 # As float32, 4 TiB: a test that stored it would fail with MemoryError.
@@ -146,6 +147,14 @@ def test_dead_inputs_are_not_held():
         samples = [(ramp(4 * LARGE) * 2)[::8] for _ in range(4)]
     assert change.live_bytes <= 5 * total.nbytes + sum(each.nbytes for each in samples)
     assert total[1] == 20
+
+
+def test_expression_too_big_to_store_keeps_its_inputs(monkeypatch):
+    a, b = ramp(), ramp()
+    monkeypatch.setattr(limits, "_capacity", 4 * a.nbytes)
+    with Change() as change:
+        total = a + b
+    assert (change.launches, total[2:3].item()) == (0, 4)
 
 
 def test_second_derivative_of_large_arrays():

@@ -135,7 +135,8 @@ def settle(expression: Expression) -> Expression:
         # An array that is being filled with data will need its memory anyway.
         is_due = 8 * held > size and limits.is_possible(size)
     else:
-        is_due = held > bounds.most_held * size or (held > size and limits.memory_is_short())
+        holds_much = held > bounds.most_held * size or (held > size and limits.memory_is_short())
+        is_due = holds_much and limits.is_affordable(size)
     if is_due:
         evaluate(expression)
     return expression
