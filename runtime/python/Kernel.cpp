@@ -72,12 +72,8 @@ void bindKernels(nb::module_ &module) {
   module.def("write_cached_kernel", [](std::string_view key, nb::bytes code) {
     writeCachedKernel(key, viewOf(code));
   });
-  module.def("cache_directory", cacheDirectory);
   module.def("set_lapack_folder", [](nb::bytes folder) {
     setLapackFolder(std::string(viewOf(folder)));
-  });
-  module.def("register_routine", [](std::string name, uintptr_t address) {
-    registerRoutine(std::move(name), reinterpret_cast<void *>(address));
   });
 }
 

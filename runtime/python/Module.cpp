@@ -72,7 +72,6 @@ NB_MODULE(_runtime, module) {
   module.def("memory_capacity", memoryCapacity);
   module.def("defer_from", [](int64_t elements) { deferFrom = elements; });
   module.def("host_target", hostTarget);
-  module.def("thread_count", threadCount);
   module.def("set_thread_count", setThreadCount);
 }
 

@@ -16,6 +16,7 @@ from mlarr._core import dtypes, ops
 from mlarr._core.arguments import Shape
 from mlarr._core.dtypes import DType
 from mlarr._core.modes import current
+from mlarr._core.scalars import scalar_array
 from mlarr._deferred import cells
 from mlarr._graph.builder import GraphBuilder
 from mlarr._graph.graph import Value
@@ -134,7 +135,7 @@ def converted(array: ndarray, dtype: DType) -> ndarray:
 def filled(shape: Shape, value: Any, dtype: DType) -> ndarray:
     """An array of `shape` in which every element is `value`, which broadcasts."""
     if type(value) in NUMBERS and current.trace is None:
-        value = _runtime.from_bytes(_runtime.scalar_bytes(value, dtype), (), dtype)
+        value = scalar_array(value, dtype)
     elif type(value) in NUMBERS and current.trace is not None:
         value = current.trace.wrap(current.trace.constant(value, dtype))
     else:

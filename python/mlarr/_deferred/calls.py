@@ -115,7 +115,7 @@ def _store_all_but_transposes(operands: Sequence[ndarray]) -> bool:
             evaluate(step.operands[0])
             found = True
         else:
-            cells.values_of(operand).wait_to_read()
+            arrays.wait_for(operand)
     return found
 
 
@@ -155,12 +155,8 @@ class DeferredCall(Node):
         super().__init__(sources)
         self._step: Step | None = step
         self._shape = shape
-        for operand in self._expressions():
+        for operand in step.inputs():
             operand.holders.add(self)
-
-    def _expressions(self) -> list[Expression]:
-        operands = self._step.operands if self._step else ()
-        return [each for each in operands if type(each) is Expression]
 
     def backward(self, cotangents: dict[int, ndarray], wanted: Mask) -> Gradients:
         step = self._step
@@ -188,7 +184,7 @@ class DeferredCall(Node):
         return step.run(operands)._source
 
     def release(self) -> None:
-        for operand in self._expressions():
+        for operand in self._step.inputs() if self._step else ():
             operand.holders.discard(self)
         super().release()
         self._step = None

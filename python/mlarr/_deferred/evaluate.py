@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mlarr import _runtime
 from mlarr._compile.program import Program
 from mlarr._core import modes, ops
+from mlarr._core.scalars import scalar_array
 from mlarr._deferred import limits
 from mlarr._deferred.expression import Expression, Step, fuses, walk
 from mlarr._graph.builder import GraphBuilder
@@ -122,9 +123,7 @@ class _Call:
 
     def _operand(self, operand: Any, dtype: Any) -> int:
         if type(operand) is not Expression:
-            return self._input(
-                _runtime.from_bytes(_runtime.scalar_bytes(operand, dtype), (), dtype)
-            )
+            return self._input(scalar_array(operand, dtype))
         if operand in self._numbers:
             return self._numbers[operand]
         assert operand.value is not None

@@ -36,6 +36,9 @@ class Step(NamedTuple):
     # Which of the op's results is meant, if it has several.
     result: int | None = None
 
+    def inputs(self) -> list[Expression]:
+        return [each for each in self.operands if type(each) is Expression]
+
     def run(self, operands: Sequence[Any]) -> ndarray:
         """The op at once, on arrays that hold values and numbers."""
         results = self.op(*operands, now=True, **self.attributes)
@@ -71,7 +74,7 @@ class Expression:
 
     def inputs(self) -> list[Expression]:
         step = self.step
-        return [each for each in step.operands if type(each) is Expression] if step else []
+        return step.inputs() if step else []
 
     def resolve(self, value: ndarray) -> None:
         inputs = self.inputs()
@@ -115,5 +118,5 @@ def walk(root: Expression) -> tuple[dict[Expression, Step], list[ndarray]]:
             leaves[node] = node.value
         else:
             entered[node] = step
-            pending += [each for each in step.operands if type(each) is Expression]
+            pending += step.inputs()
     return steps, list(leaves.values())

@@ -9,6 +9,7 @@ from mlarr import _runtime, error
 from mlarr._autodiff import nodes
 from mlarr._compile.program import Program
 from mlarr._core import arrays, dtypes, modes
+from mlarr._core.scalars import scalar_array
 from mlarr._graph.size import Size, evaluate
 from mlarr._graph.trace import Trace
 from mlarr._jit import trees
@@ -108,7 +109,9 @@ class Traced:
 
     def arguments(self, leaves: Sequence[Any]) -> list[ndarray]:
         given = [leaves[position] for position in self._positions]
-        return [_number(x) if type(x) is float else x for x in given] + self.captures
+        return [
+            scalar_array(x, dtypes.FLOAT64) if type(x) is float else x for x in given
+        ] + self.captures
 
     def __call__(self, leaves: Sequence[Any]) -> Any:
         arguments = self.arguments(leaves)
@@ -146,7 +149,3 @@ class Traced:
 
 
 _ARRAY = object()
-
-
-def _number(value: float) -> ndarray:
-    return _runtime.from_bytes(_runtime.scalar_bytes(value, dtypes.FLOAT64), (), dtypes.FLOAT64)

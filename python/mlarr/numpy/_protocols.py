@@ -34,7 +34,7 @@ def array_function(
 ) -> Any:
     if not all(issubclass(kind, _runtime.Array | numpy.ndarray) for kind in types):
         return NotImplemented
-    namespace = {"numpy": np, "numpy.linalg": getattr(np, "linalg", None)}.get(function.__module__)
+    namespace = {"numpy": np, "numpy.linalg": np.linalg}.get(function.__module__)
     ours = getattr(namespace, function.__name__, None)
     return _call(ours or _on_host(function, function.__name__), function.__name__, args, kwargs)
 
