@@ -29,6 +29,18 @@ class NotImplementedError(MXNetError, builtins.NotImplementedError):
     """mlarr does not offer this."""
 
 
+class OSError(builtins.OSError, MXNetError):
+    """A file cannot be opened, read or written."""
+
+
+class FileNotFoundError(builtins.FileNotFoundError, OSError):
+    """A file or its folder does not exist."""
+
+
+class PermissionError(builtins.PermissionError, OSError):
+    """A file may not be read or written."""
+
+
 class AxisError(ValueError, IndexError):
     """An axis is out of range. As in NumPy, it is both a ValueError and an IndexError."""
 

@@ -90,8 +90,8 @@ def test_failed_save_keeps_the_old_file(path, monkeypatch):
 
 BAD_FILES = {
     "empty": b"",
-    "neither": pickle.dumps([1]),
-    "older format": b"\x12\x01" + bytes(30),
+    "pickle": pickle.dumps([1]),
+    "neither": b"1,2,3",
     "no dtype object": npy(numpy.array([{}])),
     "no dtype complex64": npy(descr="<c8"),
     "needs 4398046511104 bytes, got 0": npy(shape=(1 << 40,)),

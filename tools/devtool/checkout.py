@@ -15,7 +15,7 @@ _INPUTS = ("CMakeLists.txt", "cmake", "dialect", "lowering", "runtime", "tests/c
 _OUTPUTS = ("build/cmake/bin/*", "python/**/*.so*", "python/mlarr/_compile/dialect/*")
 
 # The build does not read these, so they stay out of the toolchain: a change rebuilds nothing.
-_VENV_PACKAGES = ("scipy-openblas64==0.3.34.481.3",)
+_VENV_PACKAGES = ("safetensors==0.8.0", "scipy-openblas64==0.3.34.481.3")
 
 _PYTHON_TOOLS = ("pytest", "mypy", "lit")
 _NATIVE_TOOLS = (

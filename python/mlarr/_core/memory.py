@@ -1,0 +1,56 @@
+"""An array's memory as bytes, for files and messages, which copy to and from it directly."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy
+
+from mlarr import _runtime, error
+from mlarr._core import arrays
+from mlarr._core.arguments import Shape
+from mlarr._core.dtypes import DType
+from mlarr._deferred import cells
+
+if TYPE_CHECKING:
+    from mlarr.numpy import ndarray
+
+
+def bytes_of(array: ndarray) -> memoryview:
+    """The present values of a dense array. Later writes to the array do not show in them."""
+    values = cells.values_of(arrays.computed(array))
+    cells.compute(values)
+    return _memory(_runtime.snapshot(values, values.shape)).toreadonly()
+
+
+def allocate(shape: Shape, dtype: DType) -> tuple[ndarray, memoryview]:
+    """An array of zeros and its memory, which the caller fills before anyone uses the array."""
+    size = math.prod(shape) * dtype.itemsize
+    try:
+        # Pages that are only read cost no memory, so this is not a second copy.
+        zeros = numpy.zeros(size, "uint8")
+    except MemoryError:
+        raise error.MemoryError(f"cannot allocate {size} bytes for shape {shape}") from None
+    array = _runtime.from_bytes(zeros.data, shape, dtype)
+    return array, _memory(array)
+
+
+def _memory(array: ndarray) -> memoryview:
+    # The buffer protocol would refuse bfloat16, and copy memory that arrays share.
+    if not array.nbytes:
+        return memoryview(bytearray())
+    return numpy.asarray(_Window(array)).data
+
+
+class _Window:
+    """Shows NumPy an array's bytes, and keeps them alive."""
+
+    def __init__(self, array: ndarray) -> None:
+        self._array = array
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": "|u1",
+            "shape": (array.nbytes,),
+            "data": (_runtime.address(array), False),
+        }
