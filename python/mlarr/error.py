@@ -21,6 +21,10 @@ class IndexError(MXNetError, builtins.IndexError):
     """An index is out of range or malformed."""
 
 
+class AttributeError(MXNetError, builtins.AttributeError):
+    """An object of this kind lacks the attribute."""
+
+
 class MemoryError(MXNetError, builtins.MemoryError):
     """An array does not fit in memory."""
 
@@ -43,6 +47,10 @@ class PermissionError(builtins.PermissionError, OSError):
 
 class AxisError(ValueError, IndexError):
     """An axis is out of range. As in NumPy, it is both a ValueError and an IndexError."""
+
+
+class SparseIndexError(ValueError, IndexError):
+    """An index that is given for a sparse array lies outside its shape."""
 
 
 class MaskError(IndexError, TypeError):

@@ -10,7 +10,7 @@ from mlarr._autodiff.nodes import Gradients, Node, Source
 from mlarr._compile.program import Mask
 from mlarr._core import arrays, modes
 from mlarr._core.arguments import is_array
-from mlarr._deferred import cells
+from mlarr._sparse import cells
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -72,7 +72,7 @@ def _snapshot(value: Any, source: Source | None = None) -> Any:
     array = arrays.unwrapped(value)
     if not is_array(array):
         return value
-    copy = cells.snapshot(array, array.shape)
+    copy = cells.snapshot(array)
     copy._source = source
     return copy if array is value else copy.as_nd_ndarray()
 

@@ -15,12 +15,14 @@ from mlarr import _runtime, error
 from mlarr._core import dtypes, ops
 from mlarr._core.arguments import Shape
 from mlarr._core.dtypes import DType
-from mlarr._core.modes import current
+from mlarr._core.modes import Scope, current, tracing
 from mlarr._core.scalars import scalar_array
 from mlarr._deferred import cells
 from mlarr._graph.builder import GraphBuilder
 from mlarr._graph.graph import Value
-from mlarr._graph.size import Size, is_one
+from mlarr._graph.size import Size, is_one, same_size
+from mlarr._sparse import cells as sparse_cells
+from mlarr._sparse.cells import storage_of
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -36,7 +38,11 @@ def from_host(host: numpy.ndarray[Any, Any], op: str) -> ndarray:
 
 
 def to_host(array: ndarray) -> numpy.ndarray[Any, Any]:
-    array = cells.values_of(computed(array))
+    array = computed(array)
+    if storage_of(array):
+        with tracing(None), Scope(recording=False):
+            array = stored_as(array, "")
+    array = cells.values_of(array)
     cells.compute(array)
     try:
         host = numpy.empty(array.shape, array.dtype)
@@ -62,7 +68,10 @@ def unwrapped(value: Any) -> Any:
 
 
 def wait_for(array: ndarray) -> None:
-    cells.compute(cells.values_of(computed(array)))
+    array = computed(array)
+    sparse = sparse_cells.cell_of(array)
+    for part in sparse.content if sparse else [array]:
+        cells.compute(cells.values_of(part))
 
 
 def as_operand(value: Any, op: str) -> Any:
@@ -132,6 +141,20 @@ def converted(array: ndarray, dtype: DType) -> ndarray:
     return array if array.dtype == dtype else ops.cast(array, dtype=dtype)
 
 
+def stored_as(array: ndarray, storage: str) -> ndarray:
+    """`array` itself if it has the storage, which is a sparse encoding or "" for dense."""
+    if storage_of(array) == storage:
+        return array
+    from mlarr._sparse import calls
+
+    return calls.convert(array, storage)
+
+
+def has_shape(array: ndarray, shape: Any) -> bool:
+    """Whether that holds whatever a trace's sizes are. It adds no guard."""
+    return array.ndim == len(shape) and all(map(same_size, array.shape, shape))
+
+
 def filled(shape: Shape, value: Any, dtype: DType) -> ndarray:
     """An array of `shape` in which every element is `value`, which broadcasts."""
     if type(value) in NUMBERS and current.trace is None:
@@ -147,8 +170,13 @@ def reshaped(array: ndarray, shape: Shape) -> ndarray:
     """A new array with the same elements, as a copy would be. No kernel runs."""
     if current.trace is not None or array._lazy is not None:
         return ops.reshape(array, shape=shape)
-    _runtime.infer(ops.reshape, [(array.dtype, array.shape)], {"shape": shape})
-    result = cells.snapshot(array, shape)
+    if array._deferred is None or not storage_of(array):
+        _runtime.infer(ops.reshape, [(array.dtype, array.shape)], {"shape": shape})
+        result = cells.snapshot(array, shape)
+    elif has_shape(array, shape):
+        result = sparse_cells.snapshot(array)
+    else:
+        return ops.reshape(array, shape=shape)
     if is_taped(array):
         result._source = array._source[0].copy_of(array._source[1])
     return result
@@ -158,7 +186,7 @@ def detached(array: ndarray) -> ndarray:
     """The same memory, but no gradient flows back through it."""
     if current.trace is not None or array._lazy is not None:
         return ops.stop_gradient(array)
-    return cells.alias(array)
+    return sparse_cells.alias(array)
 
 
 def is_taped(value: Any) -> bool:
@@ -168,7 +196,11 @@ def is_taped(value: Any) -> bool:
 
 
 def viewed(array: ndarray, offsets: Shape, sizes: Shape, shape: Shape) -> ndarray:
-    """A contiguous window of `array`, reshaped. Writes to either show in both."""
+    """A contiguous window of `array`, reshaped. Writes to either show in both, if it is dense."""
+    if (array._deferred or array._lazy) and storage_of(array):
+        window = ops.slice(array, offsets=offsets, sizes=sizes, strides=(1,) * array.ndim)
+        # A row or an element is small, and is no matrix.
+        return reshaped(window if len(shape) == array.ndim else stored_as(window, ""), shape)
     if current.trace is not None:
         result = current.trace.view(array, offsets, sizes, shape)
     elif array._lazy is not None or is_taped(array):
@@ -200,13 +232,21 @@ def check_writable(target: ndarray, op: str, *values: Any) -> None:
 
 
 def overwrite(target: ndarray, values: ndarray) -> None:
-    """Give `target`, and its views, the elements of an array of its dtype and size."""
+    """Give `target`, and its views, the elements of an array of its dtype and size.
+
+    It keeps its storage type.
+    """
     if values is target:
         return
     if current.trace is not None:
         current.trace.write(target, values)
         return
-    cells.assign(computed(target), computed(values))
+    if target._deferred is not None or values._deferred is not None:
+        values = stored_as(values, storage_of(target))
+    if (sparse := sparse_cells.cell_of(target)) is not None:
+        sparse.content = sparse_cells.shared_content(computed(values))
+    else:
+        cells.assign(computed(target), computed(values))
     if is_taped(values):
         target._source = values._source
 

@@ -13,6 +13,7 @@ from mlarr._deferred import calls
 from mlarr._graph.builder import GraphBuilder
 from mlarr._graph.size import Size
 from mlarr._graph.trace import escaped
+from mlarr._sparse.cells import cell_of
 
 
 def _apply(
@@ -23,6 +24,10 @@ def _apply(
         return current.trace.call(op, converted, attributes)
     if any(isinstance(x, Size) or getattr(x, "_lazy", None) is not None for x in converted):
         raise escaped(op.name)
+    if any(map(cell_of, converted)):
+        from mlarr._sparse import calls as sparse_calls
+
+        return sparse_calls.apply(op, converted, attributes)
     return calls.apply(op, converted, attributes, in_place)
 
 

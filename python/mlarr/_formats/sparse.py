@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from mlarr import error
+from typing import Any
+
+from mlarr._sparse import construct
 from mlarr.numpy import ndarray
 
 # In the order of a `.params` record.
@@ -21,4 +23,5 @@ def split(array: ndarray) -> dict[str, ndarray]:
 
 
 def assemble(stype: str, shape: tuple[int, ...], parts: dict[str, ndarray]) -> ndarray:
-    raise error.NotImplementedError(f"the file holds a {stype} array")
+    build: Any = construct.csr if stype == "csr" else construct.row_sparse
+    return build(**parts, shape=shape, op=f"a {stype} array")

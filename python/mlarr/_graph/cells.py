@@ -21,6 +21,10 @@ class Cell:
     value: Value
     region: Region
 
+    @property
+    def storage(self) -> str:
+        return self.value.storage
+
     def read(self) -> Value:
         if not self.region.is_open:
             raise error.TracingError(
@@ -44,6 +48,10 @@ class Window:
     offsets: Shape
     sizes: Shape
     shape: Shape
+
+    @property
+    def storage(self) -> str:
+        return ""
 
     def read(self) -> Value:
         (part,) = self.trace.apply(ops.slice, [self.parent.read()], self._window())

@@ -22,6 +22,8 @@ class Value:
     shape: Shape
     # A Python number that is only known at run time. It adapts to the arrays that it meets.
     weak: bool = False
+    # The text of its sparse encoding, if it has one.
+    storage: str = ""
 
 
 @dataclass(eq=False, slots=True)

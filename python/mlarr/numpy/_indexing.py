@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 from mlarr import error
 from mlarr._core import arrays, modes, ops
 from mlarr._core.arguments import Shape, is_array
-from mlarr._graph.size import is_one, same_size
+from mlarr._graph.size import is_one
+from mlarr._sparse.cells import storage_of
+from mlarr._sparse.functions import zeros_like
 from mlarr.numpy._axes import apply_as, may_equal, parsed_as
 from mlarr.numpy._index_plan import IndexPlan, check_mask, is_mask, plan_index
 
@@ -39,12 +41,8 @@ def set_item(array: ndarray, key: Any, value: Any) -> None:
     arrays.overwrite(array, result)
 
 
-def _has_shape(array: ndarray, shape: Any) -> bool:
-    return array.ndim == len(shape) and all(map(same_size, array.shape, shape))
-
-
 def _with_shape(array: ndarray, shape: Any) -> ndarray:
-    return array if _has_shape(array, shape) else arrays.reshaped(array, tuple(shape))
+    return array if arrays.has_shape(array, shape) else arrays.reshaped(array, tuple(shape))
 
 
 def _filled_where(array: ndarray, mask: ndarray, value: Any) -> ndarray:
@@ -72,10 +70,12 @@ def _updated(array: ndarray, plan: IndexPlan, values: Any) -> ndarray:
         sizes = [aligned[plan.places[i]] if i in plan.places else 1 for i in range(array.ndim)]
         values = _with_shape(values, sizes)
     if plan.is_whole():
-        if is_array(values) and _has_shape(values, array.shape):
+        if is_array(values) and arrays.has_shape(values, array.shape):
             return arrays.converted(values, array.dtype)
+        if storage_of(array) and not is_array(values) and values == 0:
+            return zeros_like(array)
         # Then nothing depends on the old values.
-        if modes.current.trace is not None or arrays.is_taped(values):
+        if modes.current.trace is not None or arrays.is_taped(values) or storage_of(array):
             return arrays.filled(array.shape, values, array.dtype)
     return ops.update(array, values, **plan.window(), in_place=True)
 

@@ -17,13 +17,14 @@ from mlarr import numpy as np
 from mlarr._autodiff.nodes import Variable
 from mlarr._core import arrays, dtypes
 from mlarr._core.arguments import as_sequence, check_order
+from mlarr._sparse import functions as sparse
 from mlarr.device import Device, check_device, cpu
 from mlarr.numpy import _indexing, _printing, _protocols
-from mlarr.numpy._methods import Methods
+from mlarr.numpy._sparse_methods import SparseMethods
 
 
-class ndarray(Methods):
-    """A dense row-major array. Make one with `np.array`, `np.zeros` and the like."""
+class ndarray(SparseMethods):
+    """A row-major array. Make one with `np.array` and the like, and a sparse one with `tostype`."""
 
     __module__ = "mlarr.numpy"
     # `_base` is set only on views, and `_variable` only by `attach_grad`.
@@ -31,7 +32,6 @@ class ndarray(Methods):
     _base: ndarray
     _variable: Variable
 
-    stype = "default"
     writable = True
 
     @property
@@ -68,9 +68,12 @@ class ndarray(Methods):
 
     # Gradients.
 
-    def attach_grad(self, grad_req: str = "write") -> None:
-        """Make this a variable: `backward` then writes or adds its gradient to `grad`."""
-        autograd.mark_variables(self, arrays.filled(self.shape, 0, self.dtype), grad_req)
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """Make this a variable: `backward` then writes or adds its gradient to `grad`.
+
+        That has the storage type `stype`, or else this array's.
+        """
+        autograd.mark_variables(self, sparse.zeros_like(self, stype, "attach_grad"), grad_req)
 
     def drop_grad(self) -> None:
         """Undo `attach_grad`, and free the gradient's memory."""
@@ -170,6 +173,7 @@ class ndarray(Methods):
         """The values for NumPy, on the same memory unless `dtype` or `copy` forbids that."""
         # The buffer protocol has no code for bfloat16.
         can_share = self.dtype.name != "bfloat16" and (dtype is None or self.dtype == dtype)
+        can_share = can_share and self.stype == "default"
         if can_share and not copy:
             # A part of a huge deferred array has no memory either.
             with contextlib.suppress(BufferError):
@@ -201,6 +205,8 @@ class ndarray(Methods):
     # A pickle or a deep copy of a variable is a variable too. Neither takes the tape along.
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.stype != "default":
+            return self._restore_sparse, sparse.entries_for_host(self), self._gradient_state()
         return self._restore, (self.asnumpy(),), self._gradient_state()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> ndarray:
@@ -216,6 +222,11 @@ class ndarray(Methods):
     def _restore(cls, host: numpy.ndarray[Any, Any]) -> ndarray:
         """Pickles name this method."""
         return arrays.from_host(host, "pickle")
+
+    @classmethod
+    def _restore_sparse(cls, stype: str, shape: Any, values: Any, *indices: Any) -> ndarray:
+        """Pickles name this method."""
+        return sparse.from_host_entries(stype, shape, values, indices)
 
     def _gradient_state(self) -> tuple[ndarray, str] | None:
         return None if self.grad is None else (self.grad, self._variable.request)

@@ -31,6 +31,12 @@ def _traced(array: ndarray) -> str:
     return f"<traced {array.dtype} array of shape {array.shape}>"
 
 
+def _sparse(array: ndarray) -> str:
+    with modes.tracing(None):
+        count = array.data.size
+    return f"<{array.stype} {array.dtype} array of shape {array.shape} that stores {count} values>"
+
+
 def _values(array: ndarray, **layout: Any) -> str:
     """A summary reads only the elements that it shows, so a deferred array stays deferred."""
     options = numpy.get_printoptions()
@@ -50,6 +56,8 @@ def _values(array: ndarray, **layout: Any) -> str:
 def array_repr(array: ndarray) -> str:
     if array._lazy is not None:
         return _traced(array)
+    if array.stype != "default":
+        return _sparse(array)
     details = [f"shape={array.shape}"] if array.size == 0 and array.ndim > 1 else []
     is_implied = array.dtype == dtypes.default_float() or (
         array.dtype == dtypes.BOOL and array.size
@@ -62,6 +70,8 @@ def array_repr(array: ndarray) -> str:
 def array_str(array: ndarray) -> str:
     if array._lazy is not None:
         return _traced(array)
+    if array.stype != "default":
+        return _sparse(array)
     return _values(array) if array.ndim else str(array.asnumpy())
 
 
