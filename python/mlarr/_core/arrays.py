@@ -15,6 +15,7 @@ from mlarr import _runtime, error
 from mlarr._core import dtypes, ops
 from mlarr._core.arguments import Shape
 from mlarr._core.dtypes import DType
+from mlarr._core.front import Front
 from mlarr._core.modes import Scope, current, tracing
 from mlarr._core.scalars import scalar_array
 from mlarr._deferred import cells
@@ -64,7 +65,12 @@ def computed(array: ndarray) -> ndarray:
 
 def unwrapped(value: Any) -> Any:
     """The `np` array behind an `nd` array; any other value as it is."""
-    return value.as_np_ndarray() if hasattr(type(value), "as_np_ndarray") else value
+    return value._array if isinstance(value, Front) else value
+
+
+def is_traced_number(value: Any) -> bool:
+    """Whether `value` stands for a Python float while a function is traced."""
+    return getattr(getattr(getattr(value, "_lazy", None), "value", None), "weak", False)
 
 
 def wait_for(array: ndarray) -> None:
@@ -118,7 +124,7 @@ def read_host(value: Any, dtype: DType | None, op: str) -> numpy.ndarray[Any, An
 
 def holds_arrays(items: list[Any] | tuple[Any, ...]) -> bool:
     kinds = set(map(type, items))
-    if any(issubclass(kind, _runtime.Array | Size) for kind in kinds):
+    if any(issubclass(kind, _runtime.Array | Front | Size) for kind in kinds):
         return True
     nested = not kinds.isdisjoint((list, tuple))
     return nested and any(isinstance(item, list | tuple) and holds_arrays(item) for item in items)

@@ -11,6 +11,7 @@ from mlarr._autodiff import backward as tape
 from mlarr._autodiff.nodes import Identity
 from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import as_int, as_sequence
+from mlarr._core.front import Front
 from mlarr._graph.size import is_one
 from mlarr._graph.trace import Trace
 from mlarr._jit import trees
@@ -23,22 +24,26 @@ type Evaluate = Callable[[Sequence[ndarray]], ndarray]
 
 def value_and_grad(
     function: Callable[..., Any], argnums: int | Sequence[int] = 0
-) -> Callable[..., tuple[ndarray, Any]]:
+) -> Callable[..., tuple[Any, Any]]:
     """Like `grad`, but the new function returns `function`'s value and the gradient."""
     numbers = [as_int(number, "grad", "argnums") for number in as_sequence(argnums)]
 
     @functools.wraps(function, updated=())
-    def differentiated(*args: Any, **kwargs: Any) -> tuple[ndarray, Any]:
+    def differentiated(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         positions = [number % len(args) for number in numbers if -len(args) <= number < len(args)]
         if len(set(positions)) != len(numbers):
             raise error.ValueError(
                 f"grad: argnums {argnums} must name distinct arguments of the {len(args)} given"
             )
         leaves, structure = trees.flatten(tuple(args[position] for position in positions))
+        is_classic = False
 
         def evaluate(variables: Sequence[ndarray]) -> ndarray:
             replaced = dict(zip(positions, trees.unflatten(structure, variables), strict=True))
-            return _scalar(function(*[replaced.get(i, x) for i, x in enumerate(args)], **kwargs))
+            nonlocal is_classic
+            returned = function(*[replaced.get(i, x) for i, x in enumerate(args)], **kwargs)
+            is_classic = isinstance(returned, Front)
+            return _scalar(arrays.unwrapped(returned))
 
         inputs = [*map(_float_array, leaves)]
         trace = modes.current.trace
@@ -46,7 +51,8 @@ def value_and_grad(
             _in_graph(trace, evaluate, inputs) if trace else _on_tape(evaluate, inputs)
         )
         shaped = trees.unflatten(structure, gradients)
-        return value, shaped if isinstance(argnums, Sequence) else shaped[0]
+        result = value.as_nd_ndarray() if is_classic else value
+        return result, shaped if isinstance(argnums, Sequence) else shaped[0]
 
     return differentiated
 
@@ -70,7 +76,7 @@ def _float_array(leaf: Any) -> ndarray:
     array = arrays.as_array(leaf, "grad")
     if not dtypes.is_float(array.dtype):
         raise error.TypeError(f"grad: arguments must be floats, got {array.dtype}")
-    is_number = getattr(getattr(array._lazy, "value", None), "weak", False)
+    is_number = arrays.is_traced_number(array)
     return ops.cast(array, dtype=dtypes.default_float()) if is_number else array
 
 

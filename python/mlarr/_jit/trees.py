@@ -1,11 +1,18 @@
-"""Takes nested tuples, lists and dicts apart, and puts them together again."""
+"""Takes nested tuples, lists and dicts apart, and puts them together again.
+
+An `nd` array is a node around its `np` array, so that code on the leaves meets only those.
+"""
 
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from mlarr._core.front import Front
+
 # None for a leaf, else (type, keys or None, children).
 type Structure = tuple[type, tuple[Any, ...] | None, tuple[Structure, ...]] | None
+
+_FRONT: Structure = (Front, None, (None,))
 
 
 def flatten(tree: Any) -> tuple[list[Any], Structure]:
@@ -19,6 +26,9 @@ def _visit(node: Any, leaves: list[Any]) -> Structure:
         return (kind, None, tuple([_visit(child, leaves) for child in node]))
     if kind is dict or kind is OrderedDict:
         return (kind, tuple(node), tuple([_visit(child, leaves) for child in node.values()]))
+    if isinstance(node, Front):
+        leaves.append(node._array)
+        return _FRONT
     leaves.append(node)
     return None
 
@@ -32,6 +42,8 @@ def _build(structure: Any, leaves: Iterator[Any]) -> Any:
         return next(leaves)
     kind, keys, children = structure
     items = [_build(child, leaves) for child in children]
+    if kind is Front:
+        return items[0].as_nd_ndarray() if hasattr(items[0], "as_nd_ndarray") else items[0]
     if keys is not None:
         return kind(zip(keys, items, strict=True))
     return kind(items) if kind is tuple or kind is list else kind._make(items)

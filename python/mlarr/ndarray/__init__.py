@@ -1,6 +1,14 @@
-"""MXNet's first array API: the dense `NDArray`, with its operators and ways to make one."""
+"""MXNet's first array API: `NDArray`, and a function for each classic operator."""
 
-from mlarr.ndarray import random as random
+import mlarr.numpy as np
+import mlarr.numpy_extension as npx
+from mlarr.ndarray import _internal, contrib, image, linalg, ndarray, op, random
 from mlarr.ndarray._creation import *
-from mlarr.ndarray.ndarray import NDArray as NDArray
-from mlarr.numpy_extension import waitall as waitall
+from mlarr.ndarray._functions import expose as _expose
+from mlarr.ndarray._mixed import *
+from mlarr.ndarray.ndarray import NDArray
+from mlarr.numpy_extension import waitall
+
+_OWN = tuple(name for name in globals() if not name.startswith("_"))
+
+__getattr__, __dir__ = _expose(globals())

@@ -4,93 +4,167 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Iterator
-from typing import Any
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
 
 import numpy
 
-from mlarr import error, util
+import mlarr
+from mlarr import _classic, error, util
 from mlarr import numpy as np
-from mlarr._core import arrays
+from mlarr._classic import shapes
+from mlarr._classic.attributes import read_ints
+from mlarr._classic.elementwise import ARITHMETIC, PREDICATES, as_element
+from mlarr._core import arrays, dtypes, modes
 from mlarr._core.arrays import unwrapped
+from mlarr._core.front import Front
+from mlarr._graph.size import Size
 from mlarr.device import Device
 
 # MXNet's module hides the builtin behind an op, and programs import this name for it.
 py_slice = slice
+
+_OPERANDS = (np.ndarray, Size, numpy.ndarray, numpy.generic, float, int)
+
+
+def wrap(array: np.ndarray) -> NDArray:
+    """The `nd` array for an `np` array, of the class that fits its storage."""
+    front = _new(NDArray)
+    front._array = array
+    return front
+
+
+_new = object.__new__
+
+
+def _operand(value: Any) -> Any:
+    """What ops take for the other side of an operator, or None."""
+    if isinstance(value, Front):
+        return value._array
+    if type(value) is float or type(value) is int:
+        return value
+    return arrays.as_operand(value, "operator") if isinstance(value, _OPERANDS) else None
+
+
+def _arithmetic(kind: str, name: str) -> tuple[Callable[[NDArray, Any], Any], ...]:
+    """An operator, its reflection, and its form that writes in place."""
+    compute, write = ARITHMETIC[kind], getattr(np.ndarray, f"__i{name}__")
+
+    def forward(self: NDArray, other: Any) -> Any:
+        array, other = self._array, _operand(other)
+        return NotImplemented if other is None else wrap(compute(array, as_element(other, array)))
+
+    def reflected(self: NDArray, other: Any) -> Any:
+        array, other = self._array, _operand(other)
+        return NotImplemented if other is None else wrap(compute(as_element(other, array), array))
+
+    def in_place(self: NDArray, other: Any) -> Any:
+        array, other = self._array, _operand(other)
+        if other is None:
+            return NotImplemented
+        if kind == "div" and not dtypes.is_float(array.dtype):
+            arrays.store(compute(array, as_element(other, array)), array, "divide")
+        else:
+            write(array, as_element(other, array))
+        return self
+
+    return forward, reflected, in_place
+
+
+def _comparison(kind: str) -> Callable[[NDArray, Any], Any]:
+    compute = PREDICATES[kind]
+
+    def compare(self: NDArray, other: Any) -> Any:
+        other = _operand(other)
+        return NotImplemented if other is None else wrap(compute(self._array, other))
+
+    return compare
+
+
+def _shared(name: str) -> Any:
+    return property(lambda self: getattr(self._array, name), doc=f"See `np.ndarray.{name}`.")
 
 
 def _key(key: Any) -> Any:
     return tuple(map(unwrapped, key)) if type(key) is tuple else unwrapped(key)
 
 
-def _arithmetic(name: str) -> Callable[..., NDArray]:
-    """An operator. Unlike in `np`, a comparison gives zeros and ones of the array's dtype."""
-
-    def method(self: NDArray, *others: Any) -> Any:
-        result = getattr(self._dense, name)(*map(unwrapped, others))
-        if result is NotImplemented:
-            return result
-        return self if result is self._dense else NDArray(arrays.converted(result, self.dtype))
-
-    return method
+def _view_like(array: np.ndarray, copy: np.ndarray) -> NDArray:
+    """`array` in the shape of `copy`. What autograd records is never written, so a copy serves."""
+    if arrays.is_taped(array):
+        return wrap(copy)
+    return wrap(arrays.viewed(array, (0,) * array.ndim, array.shape, copy.shape))
 
 
-def _shared(name: str) -> Any:
-    return property(lambda self: getattr(self._dense, name), doc=f"See `np.ndarray.{name}`.")
+def allows_no_axes() -> bool:
+    """Whether an element is a 0-d array, rather than one of shape (1,) as in MXNet 1.x."""
+    allows, trace = util.is_np_shape(), modes.current.trace
+    if trace is not None:
+        trace.conditions.append(lambda: util.is_np_shape() == allows)
+    return allows
 
 
-class NDArray(abc.ABC):  # noqa: B024  (so that `np` arrays count as instances, as in MXNet)
+class NDArray(Front, abc.ABC):  # Abstract so that `np` arrays count as instances, as in MXNet.
     """A dense array. Make one with `nd.array`, or with `as_nd_ndarray` of an `np` array."""
 
     __module__ = "mlarr.ndarray"
     __array_priority__ = 1000.0
-    stype = "default"
 
-    def __init__(self, dense: np.ndarray) -> None:
-        self._dense = dense if dense.ndim or util.is_np_shape() else dense.reshape(1)
+    def __init__(self, array: np.ndarray) -> None:
+        if not isinstance(array, np.ndarray):
+            raise error.TypeError(f"NDArray: use nd.array to convert a {type(array).__name__}")
+        self._array = array
 
-    shape = _shared("shape")
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._array.shape
+
+    @property
+    def dtype(self) -> Any:
+        """NumPy's scalar type, such as `numpy.float32`."""
+        return self._array.dtype.type
+
     ndim = _shared("ndim")
     size = _shared("size")
+    stype = _shared("stype")
+    writable = _shared("writable")
     device = ctx = context = _shared("device")
-    asnumpy = _shared("asnumpy")
-    attach_grad = _shared("attach_grad")
-    drop_grad = _shared("drop_grad")
-    wait_to_read = _shared("wait_to_read")
-    dtype = _shared("dtype")
 
     def as_np_ndarray(self) -> np.ndarray:
         """An `np` array with the same memory and the same place on the tape."""
-        return self._dense
+        return self._array
 
     def as_nd_ndarray(self) -> NDArray:
         return self
 
+    # Gradients.
+
+    attach_grad = _shared("attach_grad")
+    drop_grad = _shared("drop_grad")
+
     @property
     def grad(self) -> NDArray | None:
-        gradient = self._dense.grad
-        return None if gradient is None else NDArray(gradient)
+        gradient = self._array.grad
+        return None if gradient is None else wrap(gradient)
 
     def backward(
         self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True
     ) -> None:
         """See `autograd.backward`."""
-        self._dense.backward(unwrapped(out_grad), retain_graph, train_mode)
+        self._array.backward(unwrapped(out_grad), retain_graph, train_mode)
 
     def detach(self) -> NDArray:
-        return NDArray(self._dense.detach())
+        """The same memory, as a constant to autograd."""
+        return wrap(self._array.detach())
 
-    def abs(self) -> NDArray:
-        return NDArray(abs(self._dense))
+    # Values for Python and other libraries.
 
-    def copy(self) -> NDArray:
-        return NDArray(self._dense.copy())
-
-    def astype(self, dtype: Any, copy: bool = True) -> NDArray:
-        result = self._dense.astype(dtype, copy=copy)
-        return self if result is self._dense else NDArray(result)
-
-    def as_in_context(self, context: Device) -> NDArray:
-        return NDArray(self._dense.to_device(context))
+    asnumpy = _shared("asnumpy")
+    wait_to_read = _shared("wait_to_read")
+    to_dlpack_for_read = _shared("to_dlpack_for_read")
+    to_dlpack_for_write = _shared("to_dlpack_for_write")
+    __dlpack__ = _shared("__dlpack__")
+    __dlpack_device__ = _shared("__dlpack_device__")
 
     def asscalar(self) -> Any:
         """The only element, as a NumPy scalar."""
@@ -99,31 +173,144 @@ class NDArray(abc.ABC):  # noqa: B024  (so that `np` arrays count as instances, 
         return self.asnumpy().flat[0]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
-        return self._dense.__array__(dtype, copy)
-
-    def __len__(self) -> int:
-        return len(self._dense)
-
-    def __iter__(self) -> Iterator[NDArray]:
-        return map(NDArray, self._dense)
+        return self._array.__array__(dtype, copy)
 
     def __bool__(self) -> bool:
-        return bool(self._dense)
+        return bool(self._array)
 
-    def __getitem__(self, key: Any) -> NDArray:
-        return NDArray(self._dense[_key(key)])
+    def __float__(self) -> float:
+        return float(self._array)
 
-    def __setitem__(self, key: Any, value: Any) -> None:
-        self._dense[_key(key)] = unwrapped(value)
+    def __int__(self) -> int:
+        return int(self._array)
 
     def __repr__(self) -> str:
-        return f"\n{self._dense}\n<NDArray {'x'.join(map(str, self.shape))} @{self.device}>"
+        size = "x".join(map(str, self.shape))
+        return f"\n{self._array}\n<{type(self).__name__} {size} @{self.device}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return wrap, (self._array,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> NDArray:
+        return wrap(deepcopy(self._array, memo))
+
+    # Copies.
+
+    def copy(self) -> NDArray:
+        return wrap(self._array.copy())
+
+    __copy__ = copy
+
+    def copyto(self, other: NDArray | Device) -> NDArray:
+        """Copy into an array of the same shape, or to a device."""
+        result = self._array.copyto(unwrapped(other))
+        return other if isinstance(other, NDArray) else wrap(result)
+
+    def astype(self, dtype: Any, copy: bool = True) -> NDArray:
+        return self._or_new(self._array.astype(dtypes.as_dtype(dtype, "astype"), copy=copy))
+
+    def as_in_context(self, context: Device) -> NDArray:
+        """This array if it is on that device, and otherwise a copy."""
+        return self._or_new(self._array.to_device(context))
+
+    as_in_ctx = to_device = as_in_context
+
+    def _or_new(self, array: np.ndarray) -> NDArray:
+        return self if array is self._array else wrap(array)
+
+    # Shapes.
+
+    def reshape(self, *sizes: Any, shape: Any = None, reverse: bool = False) -> NDArray:
+        """A view in another shape, whose codes read the axes in turn; from the last if `reverse`.
+
+        0 keeps an axis, -1 takes what is left, -2 keeps all that remain, -3 merges two, and -4
+        splits one into the next two sizes.
+        """
+        if bool(sizes) == (shape is not None):
+            raise error.TypeError("reshape: needs one shape")
+        given = sizes[0] if len(sizes) == 1 else sizes or shape
+        try:
+            codes = read_ints(given)
+        except (TypeError, ValueError):
+            raise error.TypeError(f"reshape: sizes must be integers, got {given!r}") from None
+        return _view_like(self._array, shapes.reshape(self._array, shape=codes, reverse=reverse))
+
+    def flatten(self, inplace: bool = False) -> NDArray:
+        """A matrix that keeps the first axis: a copy, or with `inplace` a view."""
+        return self._shaped(mlarr.nd.flatten(self), inplace)
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> NDArray:
+        return self._shaped(mlarr.nd.expand_dims(self, axis), inplace)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False) -> NDArray:
+        return self._shaped(mlarr.nd.squeeze(self, axis), inplace)
+
+    def _shaped(self, copy: NDArray, is_view: bool) -> NDArray:
+        return _view_like(self._array, copy._array) if is_view else copy
+
+    @property
+    def T(self) -> NDArray:
+        return self if self.ndim < 2 else wrap(self._array.T)
+
+    # Indexing.
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __iter__(self) -> Iterator[NDArray]:
+        return (self[row] for row in range(len(self)))
+
+    def __getitem__(self, key: Any) -> NDArray:
+        part = self._array[_key(key)]
+        return wrap(part) if part.ndim or allows_no_axes() else wrap(part).reshape(1)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._array[_key(key)] = unwrapped(value)
+
+    def slice_assign(self, rhs: Any, begin: Any, end: Any, step: Any) -> NDArray:
+        """Write to the slices that `begin`, `end` and `step` give for the first axes."""
+        self._array.slice_assign(unwrapped(rhs), begin, end, step)
+        return self
+
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> NDArray:
+        return self.slice_assign(value, begin, end, step)
+
+    # Operators. A comparison gives zeros and ones of the operands' dtype.
+
+    __add__, __radd__, __iadd__ = _arithmetic("add", "add")
+    __sub__, __rsub__, __isub__ = _arithmetic("sub", "sub")
+    __mul__, __rmul__, __imul__ = _arithmetic("mul", "mul")
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic("div", "truediv")
+    __mod__, __rmod__, __imod__ = _arithmetic("mod", "mod")
+    __pow__, __rpow__, __ipow__ = _arithmetic("power", "pow")
+    __eq__ = _comparison("equal")  # type: ignore[assignment]
+    __ne__ = _comparison("not_equal")  # type: ignore[assignment]
+    __lt__ = _comparison("lesser")
+    __le__ = _comparison("lesser_equal")
+    __gt__ = _comparison("greater")
+    __ge__ = _comparison("greater_equal")
+    __hash__ = object.__hash__
+
+    def __neg__(self) -> NDArray:
+        return wrap(-self._array)
+
+    def __abs__(self) -> NDArray:
+        return wrap(abs(self._array))
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Callable[..., Any]: ...
 
 
-for _name in ("add", "sub", "mul", "truediv", "mod", "pow"):
-    for _form in ("", "r", "i"):
-        setattr(NDArray, f"__{_form}{_name}__", _arithmetic(f"__{_form}{_name}__"))
-for _name in ("neg", "abs", "eq", "ne", "lt", "le", "gt", "ge"):
-    setattr(NDArray, f"__{_name}__", _arithmetic(f"__{_name}__"))
+def _method(name: str) -> Callable[..., Any]:
+    def method(self: NDArray, *args: Any, **kwargs: Any) -> Any:
+        return getattr(mlarr.nd, name)(self, *args, **kwargs)
+
+    method.__name__, method.__doc__ = name, f"See `nd.{name}`."
+    return method
+
+
+for _name in {*_classic.METHODS, "split_v2"} - vars(NDArray).keys():
+    setattr(NDArray, _name, _method(_name))
 
 NDArray.register(np.ndarray)

@@ -7,14 +7,14 @@ from typing import Any
 from mlarr import numpy as np
 from mlarr._core import dtypes
 from mlarr.device import Device
-from mlarr.ndarray.ndarray import NDArray
+from mlarr.ndarray.ndarray import NDArray, wrap
 
 __all__ = ["normal", "uniform"]
 
 
 def _sample(name: str, parameters: tuple[float, ...], shape: Any, dtype: Any, ctx: Any) -> NDArray:
     sampler, dtype = getattr(np.random, name), dtypes.as_dtype(dtype, name, dtypes.FLOAT32)
-    return NDArray(sampler(*map(float, parameters), size=shape, dtype=dtype, device=ctx))
+    return wrap(sampler(*map(float, parameters), size=shape, dtype=dtype, device=ctx))
 
 
 def uniform(

@@ -41,6 +41,12 @@ def set_item(array: ndarray, key: Any, value: Any) -> None:
     arrays.overwrite(array, result)
 
 
+def updated(array: ndarray, key: Any, values: ndarray) -> ndarray:
+    """A new array, like `array` after `array[key] = values` for a key of slices."""
+    plan = plan_index(key, array.shape)
+    return _updated(arrays.reshaped(array, array.shape), plan, values).copy()
+
+
 def _with_shape(array: ndarray, shape: Any) -> ndarray:
     return array if arrays.has_shape(array, shape) else arrays.reshaped(array, tuple(shape))
 

@@ -64,7 +64,7 @@ class ndarray(SparseMethods):
 
     def as_nd_ndarray(self) -> mlarr.nd.NDArray:
         """An `nd` array with the same memory and the same place on the tape."""
-        return mlarr.nd.NDArray(self)
+        return mlarr.nd.ndarray.wrap(self)
 
     # Gradients.
 
