@@ -194,7 +194,7 @@ def test_default_dtype(restored_modes):
     assert Wide().dtype == "float64" and not npx.is_np_default_dtype()
     npx.set_np(dtype=True)
     npx.waitall()
-    assert (np.ones(1).dtype, nd.ones(1).dtype) == ("float64", "float32")
+    assert (np.ones(1).dtype, nd.ones(1).dtype) == ("float64", np.float32)
 
 
 def test_nd_array_shares_memory_and_compares_in_its_dtype():

@@ -26,7 +26,7 @@ _MOST_SHAPES = 4096
 
 def flatten_call(args: Any, kwargs: Any) -> tuple[list[Any], trees.Structure]:
     """The call's leaves, with NumPy's arrays and numbers as ours."""
-    leaves, structure = trees.flatten((args, kwargs))
+    leaves, structure = trees.flatten((args, kwargs), unwrap=True)
     for position, leaf in enumerate(leaves):
         if isinstance(leaf, numpy.ndarray | numpy.number | numpy.bool_):
             leaves[position] = arrays.as_operand(leaf, "jit")

@@ -35,7 +35,7 @@ def value_and_grad(
             raise error.ValueError(
                 f"grad: argnums {argnums} must name distinct arguments of the {len(args)} given"
             )
-        leaves, structure = trees.flatten(tuple(args[position] for position in positions))
+        leaves, structure = trees.flatten(tuple(args[at] for at in positions), unwrap=True)
         is_classic = False
 
         def evaluate(variables: Sequence[ndarray]) -> ndarray:

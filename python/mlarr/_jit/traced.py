@@ -48,7 +48,7 @@ class Traced:
 
         args, kwargs = trees.unflatten(structure, stand_ins)
         with modes.tracing(trace):
-            returned, self.structure = trees.flatten(function(*args, **kwargs))
+            returned, self.structure = trees.flatten(function(*args, **kwargs), unwrap=True)
             results: list[Any] = [x for x in returned if isinstance(x, _runtime.Array)]
             outputs = [trace.settled(trace.cell_of(x).read()) for x in results]
         # `_ARRAY` marks the places that the program's outputs fill.

@@ -1,7 +1,4 @@
-"""Takes nested tuples, lists and dicts apart, and puts them together again.
-
-An `nd` array is a node around its `np` array, so that code on the leaves meets only those.
-"""
+"""Takes nested tuples, lists and dicts apart, and puts them together again."""
 
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
@@ -15,18 +12,23 @@ type Structure = tuple[type, tuple[Any, ...] | None, tuple[Structure, ...]] | No
 _FRONT: Structure = (Front, None, (None,))
 
 
-def flatten(tree: Any) -> tuple[list[Any], Structure]:
+def flatten(tree: Any, unwrap: bool = False) -> tuple[list[Any], Structure]:
+    """With `unwrap`, an `nd` array is a node around its `np` array, and is rebuilt in kind."""
     leaves: list[Any] = []
-    return leaves, _visit(tree, leaves)
+    return leaves, _visit(tree, leaves, unwrap)
 
 
-def _visit(node: Any, leaves: list[Any]) -> Structure:
+def _visit(node: Any, leaves: list[Any], unwrap: bool) -> Structure:
     kind = type(node)
     if kind is tuple or kind is list or (isinstance(node, tuple) and hasattr(kind, "_make")):
-        return (kind, None, tuple([_visit(child, leaves) for child in node]))
+        return (kind, None, tuple([_visit(child, leaves, unwrap) for child in node]))
     if kind is dict or kind is OrderedDict:
-        return (kind, tuple(node), tuple([_visit(child, leaves) for child in node.values()]))
-    if isinstance(node, Front):
+        return (
+            kind,
+            tuple(node),
+            tuple([_visit(child, leaves, unwrap) for child in node.values()]),
+        )
+    if unwrap and isinstance(node, Front):
         leaves.append(node._array)
         return _FRONT
     leaves.append(node)

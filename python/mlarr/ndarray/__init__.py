@@ -9,6 +9,6 @@ from mlarr.ndarray._mixed import *
 from mlarr.ndarray.ndarray import NDArray
 from mlarr.numpy_extension import waitall
 
-_OWN = tuple(name for name in globals() if not name.startswith("_"))
+_OWN = tuple(name for name in globals() if name[0] != "_" and name not in ("np", "npx"))
 
 __getattr__, __dir__ = _expose(globals())

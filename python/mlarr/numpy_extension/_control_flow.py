@@ -24,7 +24,7 @@ class _Nest:
     """The arrays in nested lists, and where they were. None keeps its place."""
 
     def __init__(self, tree: Any, op: str) -> None:
-        leaves, structure = trees.flatten(_with_lists(tree))
+        leaves, structure = trees.flatten(_with_lists(tree), unwrap=True)
         self.layout = structure, [leaf is None for leaf in leaves]
         self.arrays = [_copy(arrays.as_array(leaf, op)) for leaf in leaves if leaf is not None]
 
