@@ -12,6 +12,7 @@ from mlarr._classic import (  # noqa: F401
     reductions,
     sequences,
     shapes,
+    sparse,
 )
 from mlarr._classic.namespaces import METHODS, expose
 from mlarr._classic.table import OPERATORS, Operator, find, operator

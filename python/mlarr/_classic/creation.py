@@ -7,7 +7,9 @@ from mlarr import numpy as np
 from mlarr import numpy_extension as npx
 from mlarr._classic.attributes import Ints
 from mlarr._classic.table import operator
+from mlarr._core import arrays
 from mlarr._core.dtypes import FLOAT32, DType
+from mlarr._sparse import functions as sparse
 from mlarr.device import Device
 from mlarr.numpy import ndarray
 
@@ -31,7 +33,7 @@ def ones(*, shape: Ints = (), ctx: Device | None = None, dtype: DType = FLOAT32)
 
 @operator("zeros_like")
 def zeros_like(data: ndarray) -> ndarray:
-    return np.zeros_like(data)
+    return sparse.zeros_like(data) if arrays.storage_of(data) else np.zeros_like(data)
 
 
 @operator("ones_like")

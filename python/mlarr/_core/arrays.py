@@ -204,9 +204,7 @@ def is_taped(value: Any) -> bool:
 def viewed(array: ndarray, offsets: Shape, sizes: Shape, shape: Shape) -> ndarray:
     """A contiguous window of `array`, reshaped. Writes to either show in both, if it is dense."""
     if (array._deferred or array._lazy) and storage_of(array):
-        window = ops.slice(array, offsets=offsets, sizes=sizes, strides=(1,) * array.ndim)
-        # A row or an element is small, and is no matrix.
-        return reshaped(window if len(shape) == array.ndim else stored_as(window, ""), shape)
+        return _sparse_window(array, offsets, sizes, shape)
     if current.trace is not None:
         result = current.trace.view(array, offsets, sizes, shape)
     elif array._lazy is not None or is_taped(array):
@@ -219,6 +217,14 @@ def viewed(array: ndarray, offsets: Shape, sizes: Shape, shape: Shape) -> ndarra
         result = cells.view(array, first if math.prod(sizes) else 0, shape)
     result._base = array
     return result
+
+
+def _sparse_window(array: ndarray, offsets: Shape, sizes: Shape, shape: Shape) -> ndarray:
+    if has_shape(array, sizes):
+        return reshaped(array, shape)
+    window = ops.slice(array, offsets=offsets, sizes=sizes, strides=(1,) * array.ndim)
+    # A row or an element is small, so it is dense without a warning.
+    return reshaped(window if len(shape) == array.ndim else stored_as(window, ""), shape)
 
 
 def check_writable(target: ndarray, op: str, *values: Any) -> None:

@@ -41,10 +41,10 @@ def csr(data: Any, indices: Any, indptr: Any, shape: Any = None, op: str = "csr"
         shape = (size_max(starts.size - 1, 0), _extent(columns, op))
     shape = as_shape(shape, op)
     storage = formats.storage_for("csr", shape, op)
-    _check_indptr(starts, shape[0], values.size, op)
+    check_indptr(starts, shape[0], values.size, op)
     check_range(columns, shape[1], "column", op)
     rows = rows_of_entries(starts, values.size)
-    if not _is_known_to_ascend(rows * shape[1] + columns):
+    if not is_known_to_ascend(rows * shape[1] + columns):
         return calls.from_entries(values, [rows, columns], shape, storage)
     narrowed = arrays.converted(columns, formats.describe(storage).parts[1].dtype)
     return calls.assemble([starts, narrowed, values], shape, storage)
@@ -71,7 +71,7 @@ def row_sparse(data: Any, indices: Any, shape: Any = None, op: str = "row_sparse
         raise error.ValueError(f"{op}: data of shape {values.shape} are not rows of shape {shape}")
     _check_count(values, rows, "indices", op)
     check_range(rows, shape[0], "row", op)
-    if _is_known_to_ascend(rows):
+    if is_known_to_ascend(rows):
         return calls.assemble([rows, values], shape, storage)
     return calls.from_entries(values, [rows], shape, storage)
 
@@ -145,7 +145,7 @@ def _check_equal(got: Any, expected: Any, message: str) -> None:
         arrays.require(ops.equal(got, expected), error.ValueError, message, got, expected)
 
 
-def _check_indptr(starts: ndarray, rows: Any, count: Any, op: str) -> None:
+def check_indptr(starts: ndarray, rows: Any, count: Any, op: str) -> None:
     _check_equal(starts.size, rows + 1, f"{op}: indptr has {{}} elements, but the rows need {{}}")
     _check_equal(starts[0], 0, f"{op}: indptr starts at {{}}, not at {{}}")
     _check_equal(starts[-1], count, f"{op}: indptr ends at {{}}, but there are {{}} entries")
@@ -161,5 +161,5 @@ def _extent(indices: ndarray, op: str) -> Any:
     return arrays.size_from(ops.maximum(indices.max() + 1, 0))
 
 
-def _is_known_to_ascend(keys: ndarray) -> bool:
+def is_known_to_ascend(keys: ndarray) -> bool:
     return modes.current.trace is None and not (keys[1:] <= keys[:-1]).any()

@@ -59,6 +59,23 @@ def _index_array(array: ndarray, number: int) -> ndarray:
     return arrays.converted(calls.component(array, number), dtypes.INT64)
 
 
+def check_format(array: ndarray, is_full: bool, op: str = "check_format") -> None:
+    """Check again what construction checked. Unless `is_full`, only lengths."""
+    *parts, values = components(array)
+    if parts[-1].shape[0] != values.shape[0]:
+        raise error.ValueError(f"{op}: got {parts[-1].size} indices for {len(values)} entries")
+    if not is_full:
+        return
+    if array.stype == "csr":
+        construct.check_indptr(parts[0], array.shape[0], values.size, op)
+    keys: Any = 0
+    for indices, size in zip(entries(array)[1], array.shape, strict=False):
+        construct.check_range(indices, size, "position", op)
+        keys = keys * size + indices
+    if not construct.is_known_to_ascend(keys):
+        raise error.ValueError(f"{op}: the indices must ascend")
+
+
 def entries_for_host(array: ndarray) -> tuple[Any, ...]:
     """The stype, the shape, the values, and their indices on the leading axes, for NumPy."""
     with modes.Scope(recording=False):

@@ -2,7 +2,7 @@
 
 import mlarr.numpy as np
 import mlarr.numpy_extension as npx
-from mlarr.ndarray import _internal, contrib, image, linalg, ndarray, op, random
+from mlarr.ndarray import _internal, contrib, image, linalg, ndarray, op, random, sparse
 from mlarr.ndarray._creation import *
 from mlarr.ndarray._functions import expose as _expose
 from mlarr.ndarray._mixed import *

@@ -8,8 +8,9 @@ from mlarr import numpy as np
 from mlarr import numpy_extension as npx
 from mlarr._core import arrays, dtypes
 from mlarr._core.arguments import is_array
+from mlarr._sparse.scipy_matrices import is_scipy
 from mlarr.device import Device
-from mlarr.ndarray import _internal
+from mlarr.ndarray import _internal, sparse
 from mlarr.ndarray.ndarray import NDArray, allows_no_axes, wrap
 
 __all__ = [
@@ -29,7 +30,9 @@ __all__ = [
 
 
 def array(source_array: Any, ctx: Device | None = None, dtype: Any = None) -> NDArray:
-    """A copy of the data. Only an mlarr array's dtype is kept by default."""
+    """A copy of the data. Only an mlarr array's or a SciPy matrix's dtype is kept by default."""
+    if is_scipy(source_array):
+        return sparse.array(source_array, ctx, dtype)
     source = arrays.unwrapped(source_array)
     dtype = dtypes.as_dtype(dtype, "array", source.dtype if is_array(source) else dtypes.FLOAT32)
     result = np.array(source, dtype=dtype, device=ctx)
@@ -43,8 +46,16 @@ def full(
     return _internal._full(shape=shape, value=val, ctx=ctx, dtype=dtype, out=out)
 
 
-def zeros(shape: Any, ctx: Device | None = None, dtype: Any = None, **options: Any) -> NDArray:
+def zeros(
+    shape: Any,
+    ctx: Device | None = None,
+    dtype: Any = None,
+    stype: str | None = None,
+    **options: Any,
+) -> NDArray:
     """An array of zeros."""
+    if stype not in (None, "default"):
+        return sparse.zeros(stype, shape, ctx, dtype, **options)
     return _internal._zeros(shape=shape, ctx=ctx, dtype=dtype, **options)
 
 
@@ -53,9 +64,11 @@ def ones(shape: Any, ctx: Device | None = None, dtype: Any = None, **options: An
     return _internal._ones(shape=shape, ctx=ctx, dtype=dtype, **options)
 
 
-def empty(shape: Any, ctx: Device | None = None, dtype: Any = None) -> NDArray:
+def empty(
+    shape: Any, ctx: Device | None = None, dtype: Any = None, stype: str | None = None
+) -> NDArray:
     """An array whose elements are yet to be written."""
-    return zeros(shape, ctx, dtype)
+    return zeros(shape, ctx, dtype, stype)
 
 
 def arange(

@@ -29,7 +29,8 @@ _OPERANDS = (np.ndarray, Size, numpy.ndarray, numpy.generic, float, int)
 
 def wrap(array: np.ndarray) -> NDArray:
     """The `nd` array for an `np` array, of the class that fits its storage."""
-    front = _new(NDArray)
+    is_plain = array._deferred is None and array._lazy is None
+    front = _new(NDArray if is_plain else mlarr.nd._sparse_arrays.class_for(array))
     front._array = array
     return front
 
@@ -208,6 +209,10 @@ class NDArray(Front, abc.ABC):  # Abstract so that `np` arrays count as instance
 
     def astype(self, dtype: Any, copy: bool = True) -> NDArray:
         return self._or_new(self._array.astype(dtypes.as_dtype(dtype, "astype"), copy=copy))
+
+    def tostype(self, stype: str, block: tuple[int, int] | None = None) -> NDArray:
+        """See `np.ndarray.tostype`."""
+        return wrap(self._array.tostype(stype, block))
 
     def as_in_context(self, context: Device) -> NDArray:
         """This array if it is on that device, and otherwise a copy."""

@@ -51,8 +51,6 @@ def embedding(
 ) -> ndarray:
     """The row of `weight` for each index in `data`. An index out of range is clipped."""
     op = "embedding"
-    if sparse_grad:
-        raise error.NotImplementedError(f"{op}: sparse_grad needs row_sparse arrays")
     weight = with_axes(weight, ("input_dim", "output_dim"), op, "the weight")
     check_stated(input_dim, weight.shape[0], weight, op, "input_dim")
     check_stated(output_dim, weight.shape[1], weight, op, "output_dim")
