@@ -12,6 +12,7 @@ from mlarr._core.aliases import ModuleAliases
 from mlarr._deferred.limits import set_deferral
 from mlarr._jit.function import jit
 from mlarr._jit.grad import grad, value_and_grad
+from mlarr.attribute import AttrScope
 from mlarr.device import (
     Context,
     Device,
@@ -30,19 +31,32 @@ if TYPE_CHECKING:
     from mlarr import initializer as init
     from mlarr import ndarray as nd
     from mlarr import numpy_extension as npx
+    from mlarr import symbol as sym
 
 __version__ = "0.1.0"
 
 context = device
 
 # These load when they are first used, which keeps `import mlarr` quick.
-_ON_DEMAND = ("gluon", "initializer", "ndarray", "numpy_extension", "optimizer", "test_utils")
+_ON_DEMAND = (
+    "attribute",
+    "executor",
+    "name",
+    "symbol",
+    "gluon",
+    "initializer",
+    "ndarray",
+    "numpy_extension",
+    "optimizer",
+    "test_utils",
+)
 _SHORT_NAMES = {
     "context": "device",
     "init": "initializer",
     "nd": "ndarray",
     "np": "numpy",
     "npx": "numpy_extension",
+    "sym": "symbol",
 }
 # So that `from mlarr.np import sum` works as well as `from mlarr import np`.
 sys.meta_path.append(ModuleAliases(__name__, _SHORT_NAMES))
@@ -59,6 +73,7 @@ def __dir__() -> list[str]:
 
 
 __all__ = [
+    "AttrScope",
     "Context",
     "Device",
     "MXNetError",
@@ -91,6 +106,7 @@ __all__ = [
     "random",
     "set_deferral",
     "set_np_shape",
+    "sym",
     "use_np_shape",
     "util",
     "value_and_grad",

@@ -4,13 +4,26 @@ from typing import Any
 
 import numpy
 
+from mlarr import error
 from mlarr.error import MXNetError
 
-__all__ = ["MXNetError", "integer_types", "numeric_types", "string_types"]
+__all__ = [
+    "MXNetError",
+    "NotImplementedForSymbol",
+    "integer_types",
+    "mx_real_t",
+    "numeric_types",
+    "string_types",
+]
 
 integer_types = (int, numpy.int32, numpy.int64)
 numeric_types = (float, int, numpy.generic)
 string_types = (str,)
+mx_real_t = numpy.float32
+
+
+class NotImplementedForSymbol(error.NotImplementedError):
+    """Only an array offers this."""
 
 
 def _as_list(items: Any) -> Any:

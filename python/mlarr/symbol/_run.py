@@ -1,0 +1,39 @@
+"""Applies a graph's operators to arrays, usually to those of a trace."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from mlarr._core import arrays
+from mlarr.symbol._inference import Inference, apply_node, open_shape
+from mlarr.symbol._nodes import Entry, Heads, Node, ordered
+
+if TYPE_CHECKING:
+    from mlarr.numpy import ndarray
+
+
+def run(heads: Heads, inputs: Mapping[str, ndarray]) -> list[ndarray]:
+    """The outputs, from an array for each variable."""
+    nodes = ordered(heads)
+    fills = [node for node in nodes if open_shape(node)]
+    shapes = {}
+    if fills:
+        inference = Inference(
+            heads,
+            {name: array.shape for name, array in inputs.items()},
+            {name: array.dtype for name, array in inputs.items()},
+        )
+        for node in fills:
+            # A size of 0 that nothing explains means what it says.
+            shapes[node] = [0 if size is None else size for size in inference.shape(Entry(node))]
+
+    values: dict[Node, list[ndarray]] = {}
+    for node in nodes:
+        if node.op is None:
+            values[node] = [inputs[node.name]]
+        else:
+            operands = [values[source][number] for source, number in node.inputs]
+            values[node] = apply_node(node, operands, shapes.get(node))
+    results = [values[node][number] for node, number in heads]
+    return [arrays.as_array(result, "Symbol") for result in results]
