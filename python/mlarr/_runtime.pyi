@@ -12,6 +12,7 @@ class Array:
     _lazy: Any
     _deferred: Any
     _source: Any
+    _device: Any
     @property
     def shape(self) -> tuple[int, ...]: ...
     @property
@@ -79,6 +80,9 @@ def assign(target: Array, source: Array) -> None: ...
 def overlap(a: Array, b: Array) -> bool: ...
 def writes_overlap(arrays: list[ndarray], written: list[int]) -> bool:
     """Whether an array at one of the positions `written` overlaps another."""
+
+def empty(shape: Iterable[SupportsIndex], dtype: DType) -> ndarray:
+    """Uninitialized memory, for the caller to fill."""
 
 def from_bytes(data: Buffer, shape: Iterable[SupportsIndex], dtype: DType) -> ndarray: ...
 def read_into(array: Array, data: Buffer) -> None: ...

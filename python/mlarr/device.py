@@ -1,11 +1,15 @@
-"""Devices. Arrays live in the host's memory, so `cpu` is the one that can be used."""
+"""Devices. Arrays live in the host's memory, so `cpu` is the one that can be used.
+
+An array that was made for a device, or inside `with device:`, is *placed*, and so are the results
+of ops on it. Any other array reads as `cpu(0)` and may meet an array of any device.
+"""
 
 from __future__ import annotations
 
 import threading
 from typing import Any
 
-from mlarr import error
+from mlarr import _runtime, error
 from mlarr._core.arguments import as_int, check_choice
 
 __all__ = [
@@ -41,10 +45,12 @@ class Device:
             raise error.ValueError(f"Device: device_id must not be negative, got {device_id}")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Device) and repr(self) == repr(other)
+        return isinstance(other, Device) and (
+            self.device_id == other.device_id and self.device_type == other.device_type
+        )
 
     def __hash__(self) -> int:
-        return hash(repr(self))
+        return hash((self.device_type, self.device_id))
 
     def __repr__(self) -> str:
         return f"{self.device_type}({self.device_id})"
@@ -59,7 +65,7 @@ class Device:
 
 
 def cpu(device_id: int = 0) -> Device:
-    """The host. Every `device_id` names the same memory."""
+    """The host. Each `device_id` counts as a device of its own, on the same cores and memory."""
     return Device("cpu", device_id)
 
 
@@ -78,7 +84,8 @@ def num_gpus() -> int:
 
 
 def current_device() -> Device:
-    return _entered.devices[-1] if _entered.devices else cpu()
+    """The device of the innermost `with device:`, or else `cpu(0)`."""
+    return _entered.devices[-1] if _entered.devices else HOST
 
 
 def check_device(op: str, *devices: Any) -> None:
@@ -91,6 +98,32 @@ def check_device(op: str, *devices: Any) -> None:
         if device.device_type == "gpu":
             raise error.NotImplementedError(f"{op}: {device} is not available; use cpu()")
 
+
+def placed[A: _runtime.Array](array: A, op: str, *devices: Any) -> A:
+    """Put a new array on the first of `devices` that is given, or else on the entered one."""
+    for device in (*devices, *_entered.devices[-1:]):
+        if device is not None:
+            check_device(op, *devices)
+            # The dispatcher compares devices by identity first.
+            array._device = _interned.setdefault(device, device)
+            break
+    return array
+
+
+def _join(op: str, first: Device, second: Device) -> Device:
+    """Where an op on arrays of two devices puts its result. Any device reads pinned memory."""
+    if first == second or second.device_type == "cpu_pinned":
+        return first
+    if first.device_type == "cpu_pinned":
+        return second
+    raise error.ValueError(
+        f"{op}: the arrays must be on one device, got {first} and {second}; use to_device()"
+    )
+
+
+HOST = cpu()
+_interned = {HOST: HOST}
+_runtime.configure(join_devices=_join)
 
 Context = Device
 current_context = current_device

@@ -21,6 +21,7 @@ nb::object allocate(DType dtype) {
   array.lazy = Py_NewRef(Py_None);
   array.deferred = Py_NewRef(Py_None);
   array.source = Py_NewRef(Py_None);
+  array.device = Py_NewRef(Py_None);
   return nb::steal(object);
 }
 
@@ -47,6 +48,7 @@ void deallocate(PyObject *object) {
   Py_XDECREF(array.lazy);
   Py_XDECREF(array.deferred);
   Py_XDECREF(array.source);
+  Py_XDECREF(array.device);
   PyTypeObject *type = Py_TYPE(object);
   type->tp_free(object);
   Py_DECREF(type);
@@ -134,6 +136,7 @@ void bindArray(nb::module_ &module) {
       {"_deferred", Py_T_OBJECT_EX, offsetof(Array, deferred), Py_READONLY,
        nullptr},
       {"_source", Py_T_OBJECT_EX, offsetof(Array, source), 0, nullptr},
+      {"_device", Py_T_OBJECT_EX, offsetof(Array, device), 0, nullptr},
       {}};
 #pragma GCC diagnostic pop
   static PyGetSetDef properties[] = {
@@ -161,6 +164,9 @@ void bindArray(nb::module_ &module) {
 
   module.def("lazy_array", newExpression<&Array::lazy>);
   module.def("deferred_array", newExpression<&Array::deferred>);
+  module.def("empty", [](nb::handle shape, nb::handle dtype) {
+    return newArray(Tensor::uninitialized(readDType(dtype), readShape(shape)));
+  });
   module.def("bind", bind);
   module.def("address", [](nb::handle array) {
     return reinterpret_cast<uintptr_t>(tensorOf(array).data());

@@ -19,6 +19,8 @@ struct Array {
   PyObject *deferred;
   /// Where the tape recorded this array, or None.
   PyObject *source;
+  /// The device that the array was placed on, or None if it may join any.
+  PyObject *device;
 };
 
 /// Null for any other object.

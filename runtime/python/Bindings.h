@@ -29,6 +29,8 @@ struct Hooks {
   /// (program, arguments, sources, sizes, outputs, results): tapes a call. The
   /// program is None if no gradient flows through it.
   nb::handle record;
+  /// (op's name, device, device) -> where the result goes, or an error.
+  nb::handle joinDevices;
 };
 extern Hooks hooks;
 

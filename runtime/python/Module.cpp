@@ -21,7 +21,8 @@ static void configure(nb::kwargs values) {
                             {"compute", &hooks.compute},
                             {"share", &hooks.share},
                             {"program", &hooks.program},
-                            {"record", &hooks.record}})
+                            {"record", &hooks.record},
+                            {"join_devices", &hooks.joinDevices}})
     if (values.contains(name))
       *hook = nb::object(values[name]).release();
 }

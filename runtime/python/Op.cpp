@@ -24,6 +24,45 @@ nb::str toPython(std::string_view text) {
                                    " attribute " + std::string(name));
 }
 
+/// The device of the operands that have one, or a null object.
+nb::object commonDevice(const OpInfo &op, std::span<PyObject *const> operands) {
+  nb::object common;
+  for (PyObject *operand : operands) {
+    Array *array = asArray(operand);
+    PyObject *device = array ? array->device : nullptr;
+    if (!device || device == Py_None || device == common.ptr())
+      continue;
+    common = common ? hooks.joinDevices(toPython(op.name), common,
+                                        nb::handle(device))
+                    : nb::borrow(device);
+  }
+  return common;
+}
+
+void place(nb::handle result, nb::handle device) {
+  if (Array *array = asArray(result))
+    Py_XSETREF(array->device, device.inc_ref().ptr());
+  else
+    for (nb::handle each : result)
+      place(each, device);
+}
+
+nb::object apply(PyObject *self, std::span<PyObject *const> operands,
+                 std::span<PyObject *const> attributes, CallOptions options) {
+  const OpInfo &op = *reinterpret_cast<Op *>(self)->info;
+  if (!threadMode.tracing)
+    if (nb::object result = runEagerly(op, self, operands, attributes, options))
+      return result;
+
+  nb::dict named;
+  for (size_t i = 0; i < attributes.size(); ++i)
+    named[toPython(op.attributes[i].name)] = nb::handle(attributes[i]);
+  return hooks.apply(
+      nb::handle(self),
+      mapToTuple(operands, [](PyObject *each) { return nb::borrow(each); }),
+      named, options.inPlace);
+}
+
 /// op(*operands, in_place=False, now=False, **attributes)
 nb::object call(PyObject *self, PyObject *const *arguments, size_t count,
                 PyObject *keywords) {
@@ -47,17 +86,12 @@ nb::object call(PyObject *self, PyObject *const *arguments, size_t count,
     if (!attributes[i])
       throwBadAttribute(op, "missing", op.attributes[i].name);
 
-  if (!threadMode.tracing)
-    if (nb::object result = runEagerly(op, self, operands, attributes, options))
-      return result;
-
-  nb::dict named;
-  for (size_t i = 0; i < attributes.size(); ++i)
-    named[toPython(op.attributes[i].name)] = nb::handle(attributes[i]);
-  return hooks.apply(
-      nb::handle(self),
-      mapToTuple(operands, [](PyObject *each) { return nb::borrow(each); }),
-      named, options.inPlace);
+  nb::object device = commonDevice(op, operands);
+  nb::object result = apply(self, operands, attributes, options);
+  // An operand that was overwritten stays where it is.
+  if (device && result.ptr() != operands[0])
+    place(result, device);
+  return result;
 }
 
 PyObject *vectorcall(PyObject *self, PyObject *const *arguments, size_t flagged,

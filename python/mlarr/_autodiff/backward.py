@@ -91,7 +91,7 @@ def propagate(
         slots = cotangents.setdefault(source[0], {})
         earlier = slots.get(source[1])
         if earlier is not None:
-            gradient = ops.add(earlier, with_shape(gradient, earlier.shape))
+            gradient = ops.add(earlier, with_shape(arrays.moved(gradient, None), earlier.shape))
         slots[source[1]] = gradient
 
     found: dict[Source, ndarray] = {}
@@ -127,7 +127,7 @@ def deliver(variable: Variable, gradient: ndarray | None) -> None:
         )
     elif gradient is not None:
         with variable.lock:
-            arrays.overwrite(buffer, ops.add(buffer, gradient, in_place=True))
+            arrays.overwrite(buffer, ops.add(buffer, arrays.moved(gradient, None), in_place=True))
     variable.is_fresh = True
 
 
@@ -173,9 +173,12 @@ def gradients(
         nodes, seeds, set(targets), retain_graph=retain_graph, create_graph=create_graph
     )
     with modes.Scope(recording=create_graph):
-        return [
+        results = [
             arrays.reshaped(found[target], variable.shape)
             if target in found
             else arrays.filled(variable.shape, 0, variable.dtype)
             for target, variable in zip(targets, variables, strict=True)
         ]
+    for result, variable in zip(results, variables, strict=True):
+        result._device = variable._device
+    return results

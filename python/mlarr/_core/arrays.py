@@ -183,6 +183,7 @@ def reshaped(array: ndarray, shape: Shape) -> ndarray:
         result = sparse_cells.snapshot(array)
     else:
         return ops.reshape(array, shape=shape)
+    result._device = array._device
     if is_taped(array):
         result._source = array._source[0].copy_of(array._source[1])
     return result
@@ -192,7 +193,18 @@ def detached(array: ndarray) -> ndarray:
     """The same memory, but no gradient flows back through it."""
     if current.trace is not None or array._lazy is not None:
         return ops.stop_gradient(array)
-    return sparse_cells.alias(array)
+    result = sparse_cells.alias(array)
+    result._device = array._device
+    return result
+
+
+def moved(array: ndarray, device: Any) -> ndarray:
+    """`array` as an operand for arrays whose `_device` is `device`. Gradients flow back."""
+    if array._device is None or array._device is device:
+        return array
+    result = reshaped(array, array.shape)
+    result._device = device
+    return result
 
 
 def is_taped(value: Any) -> bool:
@@ -215,7 +227,7 @@ def viewed(array: ndarray, offsets: Shape, sizes: Shape, shape: Shape) -> ndarra
         for offset, size in zip(offsets, array.shape, strict=True):
             first = first * size + offset
         result = cells.view(array, first if math.prod(sizes) else 0, shape)
-    result._base = array
+    result._base, result._device = array, array._device
     return result
 
 

@@ -14,6 +14,7 @@ from mlarr._core import arrays, dtypes, modes
 from mlarr._graph.trace import escaped
 from mlarr._jit import trees
 from mlarr._jit.traced import Axis, Traced
+from mlarr.device import HOST, Device, current_device
 
 if TYPE_CHECKING:
     from mlarr._jit.lowered import Lowered
@@ -38,16 +39,21 @@ def flatten_call(args: Any, kwargs: Any) -> tuple[list[Any], trees.Structure]:
 def signature(leaves: Sequence[Any], structure: trees.Structure) -> tuple[Hashable, Shapes]:
     """What a trace depends on besides shapes and floats, and the shapes."""
     kinds: list[Any] = [structure, modes.current.training, _runtime.is_recording()]
-    kinds.append(dtypes.default_float())
+    kinds += (dtypes.default_float(), _device_key(current_device()))
     shapes = []
     for leaf in leaves:
         if isinstance(leaf, _runtime.Array):
-            kinds.append((leaf.dtype, leaf.ndim))
+            kinds.append((leaf.dtype, leaf.ndim, _device_key(leaf._device)))
             shapes.append(leaf.shape)
         else:
             kinds.append(float if type(leaf) is float else (type(leaf), leaf))
             shapes.append(())
     return tuple(kinds), tuple(shapes)
+
+
+def _device_key(device: Device | None) -> Device | None:
+    """Arrays that were placed on the host share their traces with those that were not placed."""
+    return None if device is HOST else device
 
 
 def _evict(table: dict[Any, Any], limit: int) -> None:

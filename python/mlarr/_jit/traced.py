@@ -51,6 +51,7 @@ class Traced:
             returned, self.structure = trees.flatten(function(*args, **kwargs), unwrap=True)
             results: list[Any] = [x for x in returned if isinstance(x, _runtime.Array)]
             outputs = [trace.settled(trace.cell_of(x).read()) for x in results]
+        self._placements = [(i, x._device) for i, x in enumerate(results) if x._device is not None]
         # `_ARRAY` marks the places that the program's outputs fill.
         self.returned = [_ARRAY if isinstance(x, _runtime.Array) else x for x in returned]
 
@@ -88,6 +89,7 @@ class Traced:
             else:
                 continue
             stand_ins[position] = trace.wrap(value)
+            stand_ins[position]._device = getattr(leaf, "_device", None)
             self._positions.append(position)
         return stand_ins
 
@@ -128,6 +130,8 @@ class Traced:
         """Write back what the function wrote to, and rebuild what it returned."""
         for index, values in zip(reversed(self.written), reversed(outputs), strict=False):
             arrays.overwrite(arguments[index], values)
+        for position, device in self._placements:
+            outputs[position]._device = device
         remaining = iter(outputs)
         results = [
             next(remaining)

@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 def tostype(array: ndarray, stype: Any, block: Any = None, op: str = "tostype") -> ndarray:
     """A copy of `array` with the storage that `stype` names."""
     storage = formats.storage_for(stype, array.shape, op, block)
-    return array.copy() if storage == cells.storage_of(array) else calls.convert(array, storage)
+    if storage == cells.storage_of(array):
+        return array.copy()
+    return _beside(array, calls.convert(array, storage))
+
+
+def _beside(array: ndarray, result: ndarray) -> ndarray:
+    result._device = array._device
+    return result
 
 
 def zeros_like(array: ndarray, stype: Any = None, op: str = "zeros_like") -> ndarray:
@@ -25,7 +32,7 @@ def zeros_like(array: ndarray, stype: Any = None, op: str = "zeros_like") -> nda
     storage = (
         cells.storage_of(array) if stype is None else formats.storage_for(stype, array.shape, op)
     )
-    return construct.zeros(storage, array.shape, array.dtype)
+    return _beside(array, construct.zeros(storage, array.shape, array.dtype))
 
 
 def _layout(array: ndarray, name: str) -> formats.Format:
@@ -42,7 +49,7 @@ def components(array: ndarray) -> tuple[ndarray, ...]:
 
 
 def stored_values(array: ndarray) -> ndarray:
-    return calls.component(array, len(_layout(array, "data").parts))
+    return _beside(array, calls.component(array, len(_layout(array, "data").parts)))
 
 
 def index_array(array: ndarray, kind: str, name: str) -> ndarray:
@@ -56,7 +63,7 @@ def index_array(array: ndarray, kind: str, name: str) -> ndarray:
 
 
 def _index_array(array: ndarray, number: int) -> ndarray:
-    return arrays.converted(calls.component(array, number), dtypes.INT64)
+    return _beside(array, arrays.converted(calls.component(array, number), dtypes.INT64))
 
 
 def check_format(array: ndarray, is_full: bool, op: str = "check_format") -> None:
@@ -108,4 +115,4 @@ def retain(array: ndarray, rows: Any, op: str = "retain") -> ndarray:
     rows = arrays.unwrapped(rows)
     indices = construct.index_vector(rows.ravel() if hasattr(rows, "ravel") else rows, "rows", op)
     construct.check_range(indices, array.shape[0], "row", op)
-    return calls.retain(array, indices)
+    return _beside(array, calls.retain(array, arrays.moved(indices, None)))

@@ -12,7 +12,7 @@ from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import as_shape, as_size, check_order, is_array
 from mlarr._core.dtypes import DType, as_dtype
 from mlarr._graph.size import Size, size_max
-from mlarr.device import Device, check_device
+from mlarr.device import Device, placed
 from mlarr.numpy._ndarray import ndarray
 
 __all__ = [
@@ -37,7 +37,10 @@ def array(
     object: Any, dtype: Any = None, device: Device | None = None, *, ctx: Device | None = None
 ) -> ndarray:
     """A copy of `object`. Unless that is an mlarr array, the dtype defaults to float32."""
-    check_device("array", device, ctx)
+    return placed(_copy_of(object, dtype), "array", device, ctx)
+
+
+def _copy_of(object: Any, dtype: Any) -> ndarray:
     if is_array(object):
         return object.astype(object.dtype if dtype is None else dtype)
     if isinstance(object, Size) or (
@@ -55,19 +58,20 @@ def asarray(
     obj: Any, dtype: Any = None, device: Device | None = None, copy: bool | None = None
 ) -> ndarray:
     """`obj` as an array with its own dtype. An mlarr array is copied only if it must be."""
-    check_device("asarray", device)
     wanted = None if dtype is None else as_dtype(dtype, "asarray")
-    if is_array(obj) and (wanted is None or wanted == obj.dtype):
+    if is_array(obj) and (wanted is None or wanted == obj.dtype) and device in (None, obj.device):
         return obj.copy() if copy else obj
     if copy is False:
         raise error.ValueError("asarray: this needs a copy; from_dlpack shares memory")
-    return arrays.as_array(obj, "asarray") if wanted is None else array(obj, wanted)
+    if wanted is None and not is_array(obj):
+        return placed(arrays.as_array(obj, "asarray"), "asarray", device)
+    return array(obj, wanted, device)
 
 
 def _filled(op: str, shape: Any, value: Any, dtype: DType, order: str, *devices: Any) -> ndarray:
     check_order(order, op)
-    check_device(op, *devices)
-    return arrays.filled(as_shape(shape, op), arrays.as_operand(value, op), dtype)
+    result = arrays.filled(as_shape(shape, op), arrays.as_operand(value, op), dtype)
+    return placed(result, op, *devices)
 
 
 def _constant_maker(op: str, value: int, doc: str) -> Any:
@@ -103,7 +107,8 @@ def _filled_like(
     op: str, a: Any, value: Any, dtype: Any, order: str, out: ndarray | None, *devices: Any
 ) -> ndarray:
     model = arrays.as_array(a, op)
-    result = _filled(op, model.shape, value, as_dtype(dtype, op, model.dtype), order, *devices)
+    dtype = as_dtype(dtype, op, model.dtype)
+    result = _filled(op, model.shape, value, dtype, order, *devices, model._device)
     return arrays.store(result, out, op)
 
 
@@ -130,7 +135,7 @@ def empty_like(
         model.shape if shape is None else shape,
         as_dtype(dtype, "empty_like", model.dtype),
     )
-    return _filled("empty_like", shape, 0, dtype, order, device, ctx)
+    return _filled("empty_like", shape, 0, dtype, order, device, ctx, model._device)
 
 
 def full(
@@ -177,7 +182,6 @@ def arange(
     ctx: Device | None = None,
 ) -> ndarray:
     """`start + i * step` for as long as that is short of `stop`. The default dtype is float32."""
-    check_device("arange", device, ctx)
     if stop is None:
         start, stop = 0, start
     start, stop, step = (_real(each) for each in (start, stop, 1 if step is None else step))
@@ -196,9 +200,9 @@ def arange(
         raise error.ValueError(f"arange: cannot count from {start} to {stop} by {step}")
     count = size_max(count, 0)
     if type(start) is int and (start, step) == (0, 1):
-        return positions(count, dtype)
+        return placed(positions(count, dtype), "arange", device, ctx)
     exact = positions(count, dtypes.INT64 if is_whole else dtypes.FLOAT64)
-    return arrays.converted(exact * step + start, dtype)
+    return placed(arrays.converted(exact * step + start, dtype), "arange", device, ctx)
 
 
 def _real(number: Any) -> Any:
@@ -244,7 +248,7 @@ def tri(
 def _by_diagonal(
     op: str, compare: _runtime.Op, N: int, M: int | None, k: int, dtype: Any, *devices: Any
 ) -> ndarray:
-    check_device(op, *devices)
     rows, columns = as_shape((N, N if M is None else M), op)
     row = arrays.reshaped(positions(rows) + as_size(k, op, "k"), (rows, 1))
-    return arrays.converted(compare(row, positions(columns)), as_dtype(dtype, op))
+    result = arrays.converted(compare(row, positions(columns)), as_dtype(dtype, op))
+    return placed(result, op, *devices)

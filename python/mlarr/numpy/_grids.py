@@ -11,7 +11,7 @@ from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import as_axis, as_shape, as_size, check_choice
 from mlarr._core.dtypes import as_dtype
 from mlarr._graph.size import same_size, size_max
-from mlarr.device import Device, check_device
+from mlarr.device import Device, placed
 from mlarr.numpy._creation import positions
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy._numeric import as_double, common_dtype
@@ -52,10 +52,10 @@ def linspace(
     ctx: Device | None = None,
 ) -> Any:
     """`num` evenly spaced samples, and with `retstep` also their step. Integers round down."""
-    check_device("linspace", device, ctx)
     dtype = as_dtype(dtype, "linspace", common_dtype(start, stop, op="linspace"))
     samples, step = evenly_spaced("linspace", start, stop, num, endpoint, axis)
     samples = arrays.converted(ops.floor(samples) if dtypes.is_integer(dtype) else samples, dtype)
+    placed(samples, "linspace", device, ctx)
     return (samples, step) if retstep else samples
 
 
@@ -72,22 +72,21 @@ def logspace(
     ctx: Device | None = None,
 ) -> ndarray:
     """`base` to the power of `num` evenly spaced exponents."""
-    check_device("logspace", device, ctx)
     dtype = as_dtype(dtype, "logspace", common_dtype(start, stop, op="logspace"))
     exponents, _ = evenly_spaced("logspace", start, stop, num, endpoint, axis)
-    return arrays.converted(ops.power(base, exponents), dtype)
+    return placed(arrays.converted(ops.power(base, exponents), dtype), "logspace", device, ctx)
 
 
 def indices(
     dimensions: Any, dtype: Any = None, device: Device | None = None, *, ctx: Device | None = None
 ) -> ndarray:
     """The coordinates of a grid: `result[k][i, j, ...]` is the k-th of `i, j, ...`."""
-    check_device("indices", device, ctx)
     shape, dtype = as_shape(dimensions, "indices"), as_dtype(dtype, "indices", dtypes.INT64)
     if not shape:
-        return arrays.filled((0,), 0, dtype)
+        return placed(arrays.filled((0,), 0, dtype), "indices", device, ctx)
     axes = range(1, len(shape) + 1)
-    return arrays.concatenate([ops.iota(shape=(1, *shape), axis=k, dtype=dtype) for k in axes], 0)
+    planes = [ops.iota(shape=(1, *shape), axis=k, dtype=dtype) for k in axes]
+    return placed(arrays.concatenate(planes, 0), "indices", device, ctx)
 
 
 def meshgrid(
@@ -113,13 +112,13 @@ def meshgrid(
 
 
 def _cosine_window(op: str, weights: tuple[float, ...], M: Any, dtype: Any, *devices: Any) -> Any:
-    check_device(op, *devices)
     count = size_max(as_size(M, op, "M"), 0)
     # Angles are taken from the centre, which makes the window exactly symmetric.
     offsets = positions(count, dtypes.FLOAT64) * 2 - (count - 1)
     angles = offsets * math.pi / size_max(count - 1, 1)
     waves = (weight * ops.cos(angles * k) for k, weight in enumerate(weights) if k)
-    return arrays.converted(ops.add(weights[0], sum(waves)), as_dtype(dtype, op))
+    window = arrays.converted(ops.add(weights[0], sum(waves)), as_dtype(dtype, op))
+    return placed(window, op, *devices)
 
 
 def hanning(

@@ -9,7 +9,7 @@ from mlarr import error
 from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import as_int, as_shape, as_size, check_choice
 from mlarr._graph.size import same_size, size_max, size_min
-from mlarr.device import Device, check_device
+from mlarr.device import Device, placed
 from mlarr.numpy._axes import (
     as_offset,
     lying_along,
@@ -88,8 +88,8 @@ def triu_indices(
     ctx: Device | None = None,
 ) -> Indices:
     """The rows and columns of an `n` by `m` matrix on and above diagonal `k`."""
-    check_device("triu_indices", device, ctx)
-    return _triangle_indices(n, k, m, "triu_indices", upper=True)
+    indices = _triangle_indices(n, k, m, "triu_indices", upper=True)
+    return tuple(placed(each, "triu_indices", device, ctx) for each in indices)
 
 
 def _triangle_indices_from(arr: Any, k: int, op: str, *, upper: bool) -> Indices:

@@ -32,6 +32,8 @@ def get_item(array: ndarray, key: Any) -> ndarray:
 def set_item(array: ndarray, key: Any, value: Any) -> None:
     parsed = value if type(value) is float else parsed_as(value, array.dtype, "setitem")
     values = arrays.as_operand(parsed, "setitem")
+    if is_array(values):
+        values = arrays.moved(values, array._device)
     arrays.check_writable(array, "setitem", values)
     if is_mask(key) and key.ndim <= array.ndim and getattr(values, "ndim", 0) == 0:
         result = _filled_where(array, key, values)

@@ -10,7 +10,7 @@ from mlarr import _runtime, error
 from mlarr._core import arrays
 from mlarr._core.arguments import check_order
 from mlarr._deferred import cells
-from mlarr.device import Device, check_device
+from mlarr.device import Device, placed
 from mlarr.numpy._ndarray import ndarray
 
 __all__ = ["copy", "from_dlpack", "may_share_memory", "shares_memory"]
@@ -27,7 +27,10 @@ def from_dlpack(x: Any, *, device: Device | None = None, copy: bool | None = Non
 
     Memory that is read-only, strided or misaligned is copied, unless `copy` is False.
     """
-    check_device("from_dlpack", device)
+    return placed(_imported(x, copy), "from_dlpack", device)
+
+
+def _imported(x: Any, copy: bool | None) -> ndarray:
     if isinstance(x, ndarray):
         return x.detach().copy() if copy else x.detach()
     is_capsule = type(x).__name__ == "PyCapsule"

@@ -18,7 +18,7 @@ from mlarr._autodiff.nodes import Variable
 from mlarr._core import arrays, dtypes
 from mlarr._core.arguments import as_sequence, check_order
 from mlarr._sparse import functions as sparse
-from mlarr.device import Device, check_device, cpu
+from mlarr.device import HOST, Device, placed
 from mlarr.numpy import _indexing, _printing, _protocols
 from mlarr.numpy._sparse_methods import SparseMethods
 
@@ -48,14 +48,13 @@ class ndarray(SparseMethods):
 
     @property
     def device(self) -> Device:
-        return cpu()
+        return self._device or HOST
 
     ctx = context = device
 
     def to_device(self, device: Device) -> ndarray:
         """This array if it is on `device`, and otherwise a copy."""
-        check_device("to_device", device)
-        return self if device in (None, self.device) else self.copy()
+        return self if device in (None, self.device) else placed(self.copy(), "to_device", device)
 
     as_in_ctx = as_in_context = to_device
 
@@ -243,8 +242,7 @@ class ndarray(SparseMethods):
     def copyto(self, other: ndarray | Device) -> ndarray:
         """Copy into an array of the same shape, or to a device."""
         if isinstance(other, Device):
-            check_device("copyto", other)
-            return self.copy()
+            return placed(self.copy(), "copyto", other)
         target = arrays.unwrapped(other)
         if not isinstance(target, ndarray):
             raise error.TypeError(

@@ -8,6 +8,7 @@ import numpy
 
 from mlarr import error
 from mlarr._core import dtypes, modes, ops
+from mlarr.device import HOST
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -63,6 +64,7 @@ def array_repr(array: ndarray) -> str:
         array.dtype == dtypes.BOOL and array.size
     )
     details += [] if is_implied else [f"dtype={array.dtype}"]
+    details += [] if array.device == HOST else [f"device={array.device}"]
     values = _values(array, separator=", ", prefix="array(", suffix=")")
     return f"array({', '.join([values, *details])})"
 

@@ -14,7 +14,7 @@ import numpy
 
 from mlarr import error
 from mlarr._core import arrays, dtypes
-from mlarr.device import Device, check_device
+from mlarr.device import Device, placed
 from mlarr.numpy._ndarray import ndarray
 
 __all__ = ["genfromtxt"]
@@ -37,7 +37,6 @@ def genfromtxt(
     As there, a field that is not a number counts as missing. Here that gives a warning, or an
     error if no field is a number; `loose=True` allows it and `loose=False` forbids it.
     """
-    check_device("genfromtxt", device, ctx)
     is_path = isinstance(fname, str | os.PathLike)
     source = f"genfromtxt: {os.fspath(fname)!r}" if is_path else "genfromtxt"
     if dtype is not None:
@@ -57,7 +56,7 @@ def genfromtxt(
         raise error.TypeError(
             f"{source}: the columns must have one numeric type, got {table.dtype}"
         )
-    return arrays.from_host(table, "genfromtxt")
+    return placed(arrays.from_host(table, "genfromtxt"), "genfromtxt", device, ctx)
 
 
 def _read_lines(path: Any, encoding: str | None) -> list[str]:

@@ -21,7 +21,7 @@ from mlarr._core.arguments import (
     check_order,
 )
 from mlarr._graph.size import Size, same_size
-from mlarr.device import Device, check_device
+from mlarr.device import Device, placed
 from mlarr.numpy import ndarray
 from mlarr.numpy._axes import apply_as, made_from, may_equal, with_size
 from mlarr.numpy._creation import positions
@@ -166,7 +166,6 @@ def arange_like(
     With an axis, the result is a vector as long as that axis.
     """
     op = "arange_like"
-    check_device(op, device, ctx)
     data, repeat = arrays.as_array(data, op), as_int(repeat, op, "repeat")
     if repeat < 1:
         raise error.ValueError(f"{op}: repeat must be positive, got {repeat}")
@@ -181,7 +180,7 @@ def arange_like(
     else:
         exact = arrays.converted(positions(count) // repeat, dtypes.FLOAT64)
         result = arrays.converted(exact * step + start, data.dtype)
-    return made_from(arrays.reshaped(result, shape), data)
+    return placed(made_from(arrays.reshaped(result, shape), data), op, device, ctx, data._device)
 
 
 def slice(data: Any, begin: Any, end: Any, step: Any = None, out: ndarray | None = None) -> ndarray:

@@ -10,7 +10,7 @@ from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import Shape, as_shape, is_array
 from mlarr._core.dtypes import DType, as_dtype
 from mlarr._graph.size import Size, is_one
-from mlarr.device import Device, check_device
+from mlarr.device import Device, check_device, placed
 from mlarr.numpy._ndarray import ndarray
 from mlarr.random import next_key
 
@@ -89,7 +89,7 @@ class Draw:
         check_device(op, *devices)
         if out is not None and not is_array(out):
             raise error.TypeError(f"{op}: out must be an mlarr array, got {type(out).__name__}")
-        self.op, self.out = op, out
+        self.op, self.out, self.devices = op, out, devices
         self.dtype = as_dtype(dtype, op, default if out is None else out.dtype)
         if default is None and not dtypes.is_float(self.dtype):
             raise error.TypeError(f"{op}: dtype must be a float type, got {self.dtype}")
@@ -119,7 +119,8 @@ class Draw:
         return op(next_key(), *parameters, shape=self.shape, dtype=dtype)
 
     def deliver(self, values: ndarray) -> ndarray:
-        return arrays.store(arrays.converted(values, self.dtype), self.out, self.op)
+        result = placed(arrays.converted(values, self.dtype), self.op, *self.devices)
+        return arrays.store(result, self.out, self.op)
 
     def _admit(self, name: str, shape: Shape) -> None:
         if not self._has_size:
