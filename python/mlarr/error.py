@@ -25,6 +25,12 @@ class AttributeError(MXNetError, builtins.AttributeError):
     """An object of this kind lacks the attribute."""
 
 
+class KeyError(MXNetError, builtins.KeyError):
+    """A name or a key is unknown."""
+
+    __str__ = MXNetError.__str__
+
+
 class MemoryError(MXNetError, builtins.MemoryError):
     """An array does not fit in memory."""
 
@@ -51,6 +57,10 @@ class AxisError(ValueError, IndexError):
 
 class SparseIndexError(ValueError, IndexError):
     """An index that is given for a sparse array lies outside its shape."""
+
+
+class AssertionError(ValueError, builtins.AssertionError):
+    """A misuse that MXNet reports with `assert`, so that programs catch it by that name."""
 
 
 class MaskError(IndexError, TypeError):

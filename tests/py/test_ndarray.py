@@ -210,7 +210,7 @@ class Doubling(gluon.HybridBlock):
 
     def forward(self, x, as_nd=False):
         self.traces += 1
-        return [(x * 2).as_nd_ndarray()] if as_nd else x * 2
+        return [x, (x * 2).as_nd_ndarray()] if as_nd else x * 2
 
 
 @pytest.mark.parametrize(("static_shape", "traces"), [(False, 2), (True, 3)])
@@ -222,6 +222,6 @@ def test_static_shape_compiles_for_each_shape(static_shape, traces):
     assert block.traces == traces
 
 
-def test_block_must_not_return_nd_arrays_in_numpy_mode():
+def test_block_must_not_return_both_kinds_of_arrays():
     with pytest.raises(TypeError, match="as_np_ndarray"):
         Doubling()(np.ones(2), as_nd=True)

@@ -16,7 +16,7 @@ class Registry[T]:
             self._classes[name] = cls
         return cls
 
-    def create(self, name: str, **options: Any) -> T:
+    def create(self, name: str, /, *args: Any, **options: Any) -> T:
         known = name.lower() if isinstance(name, str) else name
         check_choice(known, sorted(self._classes), "create", self._kind)
-        return self._classes[known](**options)
+        return self._classes[known](*args, **options)

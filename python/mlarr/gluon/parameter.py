@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any
+import warnings
+from typing import TYPE_CHECKING, Any
 
-from mlarr import error, initializer
+import mlarr
+from mlarr import error, initializer, util
 from mlarr import numpy as np
 from mlarr._core import arrays, modes
-from mlarr._core.arguments import as_int, as_sequence, check_choice
 from mlarr._core.dtypes import as_dtype
-from mlarr.device import Device, check_device
+from mlarr.device import Device
+from mlarr.gluon._kinds import calling, is_nd
+from mlarr.gluon._replicas import DeferredInitializationError, Devices, Replicas, as_devices
 
-__all__ = ["DeferredInitializationError", "Parameter"]
+if TYPE_CHECKING:
+    from mlarr.gluon._parameter_dict import ParameterDict
+
+__all__ = ["Constant", "DeferredInitializationError", "Parameter", "ParameterDict"]
+
+type Init = initializer.Initializer | str | None
 
 
-class DeferredInitializationError(error.MXNetError):
-    """A parameter is read before its shape is known."""
+class Parameter(Replicas):
+    """A size of -1 or 0 in `shape` is unknown. With `allow_deferred_init`, it may be set later.
 
-
-class Parameter:
-    """A size of -1 or 0 in `shape` is unknown. With `allow_deferred_init`, it may be set later."""
+    Its arrays are of the kind, `np` or `nd`, that its block runs on or last ran on. Before the
+    first call they are `np` arrays, or `nd` arrays after `npx.reset_np()`.
+    """
 
     def __init__(
         self,
@@ -29,149 +37,178 @@ class Parameter:
         dtype: Any = "float32",
         lr_mult: float = 1.0,
         wd_mult: float = 1.0,
-        init: initializer.Initializer | str | None = None,
+        init: Init = None,
         allow_deferred_init: bool = False,
         differentiable: bool = True,
+        stype: str = "default",
+        grad_stype: str = "default",
     ) -> None:
-        self.name = name
-        self.dtype = as_dtype(dtype, "Parameter")
+        super().__init__(name, as_dtype(dtype, "Parameter"), stype, grad_stype, differentiable)
         self.lr_mult = lr_mult
         self.wd_mult = wd_mult
         self.init = init
         self._allow_deferred_init = allow_deferred_init
-        self._differentiable = differentiable
-        self._data: np.ndarray | None = None
-        self._pending: initializer.Initializer | None = None
-        self._shape: tuple[int, ...] | None = None
+        self._is_nd: bool | None = None
+        self._var: Any = None
         self.grad_req = grad_req
         if shape is not None:
             self.shape = shape
 
     def __repr__(self) -> str:
-        return f"Parameter {self.name} (shape={self.shape}, dtype={self.dtype})"
+        return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A copied or unpickled array has no gradient buffer.
-        vars(self).update(state)
-        self._attach()
-
-    @property
-    def shape(self) -> tuple[int, ...] | None:
-        return self._shape
-
-    @shape.setter
-    def shape(self, shape: Any) -> None:
-        sizes = tuple(as_int(size, "Parameter", "a size") or -1 for size in as_sequence(shape))
-        if min(sizes, default=0) < -1:
-            raise error.ValueError(f"Parameter: {self.name} cannot have shape {sizes}")
-        known = self._shape if self._shape is not None else sizes
-        if len(known) != len(sizes) or any(
-            old not in (-1, new) for old, new in zip(known, sizes, strict=True)
-        ):
-            raise error.ValueError(f"Parameter: {self.name} has shape {known}, but got {sizes}")
-        self._shape = sizes
-
-    @property
-    def grad_req(self) -> str:
-        return self._grad_req
-
-    @grad_req.setter
-    def grad_req(self, request: str) -> None:
-        check_choice(request, ("write", "add", "null"), "Parameter", "grad_req")
-        self._grad_req = request if self._differentiable else "null"
-        self._attach()
-
-    @property
-    def is_deferred(self) -> bool:
-        """Whether it waits for its shape."""
-        return self._pending is not None
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_var": None}
 
     def initialize(
         self,
-        init: initializer.Initializer | str | None = None,
-        device: Device | list[Device] | None = None,
-        default_init: initializer.Initializer | str | None = None,
+        init: Init = None,
+        device: Devices = None,
+        default_init: Init = None,
         force_reinit: bool = False,
         *,
-        ctx: Device | list[Device] | None = None,
+        ctx: Devices = None,
     ) -> None:
         """Set values with the first that is given of `init`, `self.init` and `default_init`."""
-        for devices in (as_sequence(device), as_sequence(ctx)):
-            check_device("initialize", *devices)
-            if len(devices) > 1:
-                raise error.NotImplementedError(f"initialize: needs one device, got {devices}")
+        devices = as_devices("initialize", device, ctx) or [mlarr.current_device()]
         if self._data is not None and not force_reinit:
+            warnings.warn(f"{self.name} keeps its values; pass force_reinit=True", stacklevel=2)
             return
         if not self._has_shape() and not self._allow_deferred_init:
             raise error.ValueError(f"initialize: {self.name} has the unknown shape {self.shape}")
-        self._pending = initializer.create(init or self.init or default_init or "uniform")
-        self.finish_deferred_init()
+        general = initializer.create(default_init or "uniform")
+        if isinstance(self.init, initializer.RNNFused) and init is not None:
+            # It knows where the matrices lie in the vector, and `init` fills them.
+            general, init = initializer.create(init), None
+        chosen = initializer.create(init or self.init or general)
+        earlier = self._pending
+        self._pending = (general, chosen, devices)
+        try:
+            self._finish_deferred_init()
+        except BaseException:
+            self._pending = earlier
+            raise
 
-    def finish_deferred_init(self) -> None:
-        """Set the values now, if they waited for a shape that is known by now."""
+    def _finish_deferred_init(self) -> None:
         if self._pending is None or not self._has_shape():
             return
+        general, chosen, devices = self._pending
         # The values belong to the parameter, not to the function that is being traced.
         with modes.tracing(None), modes.Scope(recording=False):
-            values = np.zeros(self.shape, self.dtype)
-            self._pending(self.name, values)
-            self._store(values)
+            values = np.zeros(self._shape, self._dtype)
+            general(initializer.InitDesc(self.name, {"__init__": chosen}), self._in_kind(values))
+            self._store(values, devices)
 
-    def data(self, device: Device | None = None, *, ctx: Device | None = None) -> np.ndarray:
-        check_device("data", device, ctx)
-        data = self._data
-        if data is None:
-            raise self._missing()
-        trace = modes.current.trace
-        if trace is not None and id(data) not in trace.captures:
-            trace.conditions.append(lambda: self._data is data)
-        return data
+    def _in_kind(self, array: np.ndarray) -> Any:
+        wants_nd = self._is_nd if calling.is_nd is None else calling.is_nd
+        if wants_nd is None:
+            wants_nd = not util.is_np_array()
+        return array.as_nd_ndarray() if wants_nd else array
 
-    def grad(self, device: Device | None = None, *, ctx: Device | None = None) -> np.ndarray:
-        gradient = self.data(device, ctx=ctx).grad
-        if gradient is None:
-            raise error.MXNetError(f"grad: {self.name} has none, since its grad_req is 'null'")
-        return gradient
+    def _require_stype(self, stype: str, op: str) -> None:
+        if self._stype != stype:
+            remedy = "data" if self._stype == "default" else "row_sparse_data"
+            raise error.MXNetError(f"{op}: {self.name} has the stype {self._stype}; use {remedy}()")
+
+    def data(self, device: Device | None = None, *, ctx: Device | None = None) -> Any:
+        """The values on a device: by default the only one, or else the current one."""
+        if self._stype != "default":
+            self._require_stype("default", "data")
+        if calling.stand_ins is not None and self in calling.stand_ins:
+            return calling.stand_ins[self]
+        return self._in_kind(self._array(device or ctx))
+
+    def list_data(self) -> list[Any]:
+        """The values on each device."""
+        self._require_stype("default", "list_data")
+        return [*map(self._in_kind, self._arrays())]
+
+    def grad(self, device: Device | None = None, *, ctx: Device | None = None) -> Any:
+        return self._in_kind(self._gradient_of(self._array(device or ctx)))
+
+    def list_grad(self) -> list[Any]:
+        return [self._in_kind(self._gradient_of(each)) for each in self._arrays()]
+
+    def row_sparse_data(self, row_id: Any) -> Any:
+        """The row_sparse values on the device of `row_id`, holding only those rows."""
+        return self._with_rows(row_id, "row_sparse_data")[0]
+
+    def list_row_sparse_data(self, row_id: Any) -> list[Any]:
+        """The row_sparse values on each device, holding only the rows `row_id`."""
+        return self._with_rows(row_id, "list_row_sparse_data")
+
+    def _with_rows(self, row_id: Any, op: str) -> list[Any]:
+        self._require_stype("row_sparse", op)
+        rows = arrays.unwrapped(row_id)
+        if not isinstance(rows, np.ndarray):
+            raise error.TypeError(f"{op}: row_id must be an array, got {type(row_id).__name__}")
+        trainer = self._trainer and self._trainer()
+        if trainer is None:
+            raise error.MXNetError(f"{op}: {self.name} needs a Trainer, whose store has the rows")
+        targets = [self._array(rows.device)] if op == "row_sparse_data" else self._arrays()
+        trainer._pull_rows(self, targets, rows)
+        return [each.as_nd_ndarray() if is_nd(row_id) else each for each in targets]
 
     def set_data(self, data: Any) -> None:
-        if self._data is None and self._pending is None:
-            raise self._missing()
-        values = np.array(data, self.dtype)
-        self.shape = values.shape
-        self._store(values.detach())
+        """Write new values on each device."""
+        devices = self.list_device()
+        with modes.Scope(recording=False):
+            values = arrays.unwrapped(data)
+            if not isinstance(values, np.ndarray):
+                values = np.array(values, self._dtype)
+            self._merged_shape(values.shape)
+            self._store(values, devices)
 
     def zero_grad(self) -> None:
-        if self._data is not None and self._data.grad is not None:
-            self._data.grad[...] = 0
+        with modes.Scope(recording=False):
+            for gradient in self._grad or ():
+                gradient[...] = 0
 
-    def cast(self, dtype: Any) -> None:
-        self.dtype = as_dtype(dtype, "cast")
-        if self._data is not None:
-            self._data = self._data.detach().astype(self.dtype)
-            self._attach()
-
-    def _has_shape(self) -> bool:
-        return self._shape is not None and -1 not in self._shape
-
-    def _store(self, values: np.ndarray) -> None:
-        self._pending = None
-        if self._data is None:
-            self._data = values
-            self._attach()
-        else:
-            arrays.overwrite(self._data, values)
-
-    def _attach(self) -> None:
-        if self._data is None:
-            return
-        with modes.tracing(None):
-            self._data.attach_grad(self._grad_req)
-        if self._grad_req == "null":
-            self._data._source = None
-
-    def _missing(self) -> error.MXNetError:
+    def reset_device(self, device: Devices) -> None:
+        """Move the values to other devices."""
+        devices = as_devices("reset_device", device) or [mlarr.current_device()]
         if self._pending is not None:
-            return DeferredInitializationError(
-                f"{self.name} has the unknown shape {self.shape}; pass a batch through the block"
+            self._pending = (*self._pending[:2], devices)
+        else:
+            self._store(self._reduce(), devices)
+
+    def reset_ctx(self, ctx: Devices) -> None:
+        self.reset_device(ctx)
+
+    def list_ctx(self) -> list[Device]:
+        return self.list_device()
+
+    def var(self) -> Any:
+        """A symbol that stands for this parameter."""
+        if self._var is None or self._var[0] != (self._shape, self._dtype):
+            symbol = mlarr.symbol.var(
+                self.name,
+                shape=self.shape,
+                dtype=self._dtype,
+                lr_mult=self.lr_mult,
+                wd_mult=self.wd_mult,
+                init=self.init,
+                stype=self._stype,
             )
-        return error.MXNetError(f"{self.name} has no values; call initialize() on its block")
+            self._var = ((self._shape, self._dtype), symbol)
+        return self._var[1]
+
+
+class Constant(Parameter):
+    """A parameter that training leaves alone: `Constant(value)`, or `Constant(name, value)`."""
+
+    def __init__(self, name: Any = "const", value: Any = None) -> None:
+        if value is None and not isinstance(name, str):
+            name, value = "const", name
+        with modes.tracing(None):
+            values = np.array(arrays.unwrapped(value)).detach()
+        init = initializer.Constant(values)
+        super().__init__(name, "null", values.shape, values.dtype, init=init, differentiable=False)
+        self.value = values.as_nd_ndarray() if is_nd(value) else self._in_kind(values)
+
+
+def __getattr__(name: str) -> Any:
+    # MXNet has it in this module. It needs `Parameter`, so it cannot be imported above.
+    if name == "ParameterDict":
+        return mlarr.gluon.ParameterDict
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -55,7 +55,7 @@ class Trainer:
         for index, parameter in self._parameters.items():
             if parameter.grad_req == "null":
                 continue
-            if parameter.data()._variable.is_fresh:
+            if parameter._array()._variable.is_fresh:
                 fresh[index] = parameter
             elif not ignore_stale_grad:
                 raise error.MXNetError(
@@ -63,12 +63,12 @@ class Trainer:
                     " first, or pass ignore_stale_grad=True if it is unused on purpose"
                 )
 
-        weights = [parameter.data() for parameter in fresh.values()]
+        weights = [parameter._array() for parameter in fresh.values()]
         for index, weight in zip(fresh, weights, strict=True):
             if index not in self._states:
                 self._states[index] = self.optimizer.create_state(index, weight)
         self.optimizer.rescale_grad = self._scale / batch_size
-        gradients = [parameter.grad() for parameter in fresh.values()]
+        gradients = [parameter._array().grad for parameter in fresh.values()]
         self.optimizer.update([*fresh], weights, gradients, [self._states[i] for i in fresh])
         for weight in weights:
             weight._variable.is_fresh = False
