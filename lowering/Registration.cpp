@@ -2,6 +2,7 @@
 
 #include "dialect/derivatives/Vjp.h"
 #include "dialect/ir/Dialect.h"
+#include "lowering/aot/Passes.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/gemm/Passes.h"
 #include "lowering/graph/Passes.h"
@@ -20,6 +21,7 @@ void mlarr::registerDialects(mlir::DialectRegistry &registry) {
 
 void mlarr::registerPasses() {
   // One line for each folder of passes.
+  registerAotPasses();
   registerCpuLowering();
   registerGemmPasses();
   registerLinalgLowering();

@@ -114,8 +114,9 @@ struct ConvertToLlvmPass : impl::ConvertToLlvmBase<ConvertToLlvmPass> {
         failed(removeCasts(module)))
       return signalPassFailure();
     // Vectors are passed to SLEEF in registers that only this CPU has.
-    for (auto function : module.getOps<LLVM::LLVMFuncOp>())
-      function.setTargetCpu(target);
+    if (!targetNamed(target)->isArm())
+      for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+        function.setTargetCpu(target);
   }
 
   std::shared_ptr<Conversion> conversion;

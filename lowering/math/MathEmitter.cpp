@@ -29,6 +29,8 @@ Val join(Val a, Val b, int64_t count) {
 }
 
 StringRef sleefExtension(const Target &target) {
+  if (target.isArm())
+    return "advsimd";
   if (target.vectorBits == 512)
     return "avx512f";
   return target.vectorBits == 256 ? "avx2" : "sse4";

@@ -21,8 +21,6 @@
 namespace mlarr {
 namespace {
 
-constexpr char kTriple[] = "x86_64-unknown-linux-gnu";
-
 /// The loops are already tiled and vectorized, so little is left to do, and O2
 /// would take several times as long as the rest of a small kernel's compile.
 constexpr char kPipeline[] = "early-cse,simplifycfg,"
@@ -39,29 +37,44 @@ constexpr char kLongBlockPipeline[] =
   throw Error(ErrorKind::Runtime, message.str());
 }
 
+/// The default options fuse no multiplication with an addition.
+std::unique_ptr<llvm::TargetMachine> makeMachine(const Target &target) {
+  auto make = [](const char *triple, llvm::StringRef cpu,
+                 const char *features) {
+    std::string error;
+    return std::unique_ptr<llvm::TargetMachine>(
+        llvm::TargetRegistry::lookupTarget(triple, error)
+            ->createTargetMachine(triple, cpu, features, {},
+                                  llvm::Reloc::PIC_));
+  };
+  if (target.isArm())
+    return make("aarch64-unknown-linux-gnu", "generic", "+neon");
+  // The feature drops a 32-bit shortcut that triples the blocks of a division.
+  return make("x86_64-unknown-linux-gnu", target.name, "-idivq-to-divl");
+}
+
 /// Making a machine and its subtarget takes about as long as using them. Each
 /// thread that works at the same time needs its own.
 llvm::TargetMachine &machineFor(llvm::StringRef name, size_t thread = 0) {
   static auto &machines =
       *new llvm::StringMap<std::unique_ptr<llvm::TargetMachine>>;
-  if (!targetNamed(name))
+  std::optional<Target> target = targetNamed(name);
+  if (!target)
     failToGenerate("unknown target '" + name + "'");
   if (machines.empty()) {
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
   }
   std::unique_ptr<llvm::TargetMachine> &machine =
       machines[(name + "/" + llvm::Twine(thread)).str()];
-  if (!machine) {
-    std::string error;
-    // The default options fuse no multiplication with an addition. The feature
-    // drops a 32-bit shortcut that triples the blocks of every division.
-    machine.reset(llvm::TargetRegistry::lookupTarget(kTriple, error)
-                      ->createTargetMachine(kTriple, name, "-idivq-to-divl", {},
-                                            llvm::Reloc::PIC_));
-  }
+  if (!machine)
+    machine = makeMachine(*target);
   return *machine;
 }
 
@@ -76,7 +89,7 @@ std::unique_ptr<llvm::Module> translate(mlir::ModuleOp source,
       mlir::translateModuleToLLVMIR(source, context, "kernel");
   if (!module)
     failToGenerate("cannot translate the module to LLVM IR" + errors);
-  module->setTargetTriple(kTriple);
+  module->setTargetTriple(machine.getTargetTriple().str());
   module->setDataLayout(machine.createDataLayout());
   // A failing service leaves by longjmp, so kernels need no unwind tables.
   for (llvm::Function &function : *module)

@@ -8,6 +8,7 @@
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/Errno.h"
 
+#include <cstring>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gnu/lib-names.h>
@@ -108,6 +109,57 @@ std::optional<std::string> runLld(llvm::ArrayRef<const char *> arguments) {
   return result.retCode ? std::optional(log) : std::nullopt;
 }
 
+/// Links the files at `inputs` as a shared object, and returns its bytes.
+std::string linkFiles(llvm::ArrayRef<const char *> options,
+                      llvm::ArrayRef<std::string> inputs) {
+  // Beside a regular output file, even a memfd, lld creates a temporary one.
+  int ends[2] = {-1, -1};
+  int status = pipe2(ends, O_CLOEXEC);
+  Descriptor readEnd(status ? status : ends[0]), writeEnd(ends[1]);
+  std::string outputPath = writeEnd.path();
+
+  std::vector<const char *> arguments = {
+      "ld.lld", "-shared", "-o", outputPath.c_str(), "--strip-all",
+      "--hash-style=gnu", "--gc-sections",
+      // A pool of threads would not survive a fork.
+      "--threads=1",
+      // Two mappings for each loaded kernel instead of four.
+      "--no-rosegment", "-znorelro"};
+  llvm::append_range(arguments, options);
+  for (const std::string &input : inputs)
+    arguments.push_back(input.c_str());
+
+  std::string bytes;
+  std::thread reader([&] { bytes = readAll(readEnd); });
+  std::optional<std::string> complaints = runLld(arguments);
+  writeEnd.close();
+  reader.join();
+  if (complaints)
+    failToLink(*complaints);
+  return bytes;
+}
+
+bool isForArm(llvm::StringRef object) {
+  Elf64_Ehdr header{};
+  std::memcpy(&header, object.data(), std::min(object.size(), sizeof header));
+  return header.e_machine == EM_AARCH64;
+}
+
+/// This machine has no libraries for ARM. Empty ones with the right sonames
+/// make the kernel ask for the real ones when it is loaded, and the libraries
+/// here vouch for the names.
+std::vector<std::string> standInsFor(const llvm::StringSet<> &names) {
+  void *libm = dlopen(LIBM_SO, RTLD_LAZY);
+  for (llvm::StringRef name : names.keys())
+    if (!name.starts_with("Sleef_") && !dlsym(libm, name.str().c_str()))
+      failToLink("undefined symbol: " + name);
+  std::vector<std::string> libraries;
+  for (const char *soname : {"libsleef.so.3", LIBM_SO, LIBC_SO})
+    libraries.push_back(linkFiles({"-maarch64linux", "-soname", soname},
+                                  std::string("/dev/null")));
+  return libraries;
+}
+
 } // namespace
 
 std::string linkSharedObject(llvm::ArrayRef<std::string> objects,
@@ -133,32 +185,12 @@ std::string linkSharedObject(llvm::ArrayRef<std::string> objects,
   supply(defined);
   if (supply(symbolsOf(routines).defined))
     addObject(routines);
+  if (!objects.empty() && isForArm(objects.front())) {
+    llvm::for_each(standInsFor(needed), addObject);
+    return linkFiles({}, inputs);
+  }
   llvm::append_range(inputs, librariesFor(needed, mathLibrary));
-
-  // Beside a regular output file, even a memfd, lld creates a temporary one.
-  int ends[2] = {-1, -1};
-  int status = pipe2(ends, O_CLOEXEC);
-  Descriptor readEnd(status ? status : ends[0]), writeEnd(ends[1]);
-  std::string outputPath = writeEnd.path();
-
-  std::vector<const char *> arguments = {
-      "ld.lld", "-shared", "-o", outputPath.c_str(), "--no-undefined",
-      "--as-needed", "--strip-all", "--hash-style=gnu", "--gc-sections",
-      // A pool of threads would not survive a fork.
-      "--threads=1",
-      // Two mappings for each loaded kernel instead of four.
-      "--no-rosegment", "-znorelro"};
-  for (const std::string &input : inputs)
-    arguments.push_back(input.c_str());
-
-  std::string bytes;
-  std::thread reader([&] { bytes = readAll(readEnd); });
-  std::optional<std::string> complaints = runLld(arguments);
-  writeEnd.close();
-  reader.join();
-  if (complaints)
-    failToLink(*complaints);
-  return bytes;
+  return linkFiles({"--no-undefined", "--as-needed"}, inputs);
 }
 
 } // namespace mlarr

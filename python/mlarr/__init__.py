@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from mlarr import aot, autograd, base, device, error, profiler, random, util
+from mlarr import autograd, base, device, error, profiler, random, util
 from mlarr import numpy as np
 from mlarr._core import dispatch as _dispatch  # noqa: F401  (completes the runtime's hooks)
 from mlarr._core.aliases import ModuleAliases
@@ -27,7 +27,7 @@ from mlarr.error import MXNetError
 from mlarr.util import is_np_array, is_np_shape, np_array, np_shape, set_np_shape, use_np_shape
 
 if TYPE_CHECKING:
-    from mlarr import gluon, initializer, optimizer
+    from mlarr import aot, gluon, initializer, optimizer
     from mlarr import initializer as init
     from mlarr import ndarray as nd
     from mlarr import numpy_extension as npx
@@ -43,6 +43,7 @@ _ON_DEMAND = (
     "executor",
     "name",
     "symbol",
+    "aot",
     "gluon",
     "initializer",
     "ndarray",

@@ -1,7 +1,27 @@
 """Runs `.mlarr` artifacts. Needs NumPy, and neither mlarr nor its compiler."""
 
-from ._errors import MXNetError
-from ._model import Model, TensorSpec, load
-from ._native import release_cached_memory, set_num_threads
+import os
 
-__all__ = ["MXNetError", "Model", "TensorSpec", "load", "release_cached_memory", "set_num_threads"]
+from ._errors import MXNetError
+from ._model import Model, inspect, load
+from ._native import release_cached_memory, set_num_threads
+from ._sparse import CSR, RowSparse
+from ._tensors import TensorSpec
+
+__all__ = [
+    "CSR",
+    "MXNetError",
+    "Model",
+    "RowSparse",
+    "TensorSpec",
+    "cmake_dir",
+    "inspect",
+    "load",
+    "release_cached_memory",
+    "set_num_threads",
+]
+
+
+def cmake_dir() -> str:
+    """The value of `mlarr_DIR` with which CMake's `find_package(mlarr)` finds the C library."""
+    return os.path.join(os.path.dirname(os.path.abspath(__file__)), "cmake")

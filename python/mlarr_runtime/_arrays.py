@@ -94,30 +94,34 @@ def make_dense(array: Array, label: str, dtype: np.dtype[Any]) -> Array:
         raise error(MemoryError, f"{label} needs a contiguous copy: {cause}") from None
 
 
-class _Output:
-    """Owns an output's memory for as long as NumPy arrays view it."""
+class Owner:
+    """Takes over an output, and frees it when the last array that views it is gone."""
 
-    __slots__ = ("__array_interface__", "_tensor")
+    __slots__ = ("tensor",)
 
     # Module globals may be gone when the interpreter's exit frees the last array.
     _release = _native.tensor_release
 
-    def __init__(self, tensor: _native.Tensor, item_size: int) -> None:
-        self._tensor = tensor
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (tensor.data, False),
-            "shape": tuple(tensor.shape[: tensor.rank]),
-            "typestr": f"<u{item_size}",
-        }
+    def __init__(self, tensor: _native.Tensor) -> None:
+        self.tensor = _native.Tensor.from_buffer_copy(tensor)
+        tensor.owner = None
 
     def __del__(self) -> None:
-        self._release(self._tensor)
+        self._release(self.tensor)
+
+    def view(self, address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        # The array interface cannot spell bfloat16, so every dtype arrives as its bits.
+        return np.asarray(_Bits(self, address, shape, dtype.itemsize)).view(dtype)
 
 
-def adopt_output(tensor: _native.Tensor, dtype: np.dtype[Any]) -> Array:
-    """Move an output's ownership from `tensor` to a new array."""
-    moved = _native.Tensor.from_buffer_copy(tensor)
-    tensor.owner = None
-    # The array interface cannot spell bfloat16, so every dtype arrives as its bits.
-    return np.asarray(_Output(moved, dtype.itemsize)).view(dtype)
+class _Bits:
+    __slots__ = ("__array_interface__", "_owner")
+
+    def __init__(self, owner: Owner, address: int, shape: tuple[int, ...], item_size: int) -> None:
+        self._owner = owner
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address, False),
+            "shape": shape,
+            "typestr": f"<u{item_size}",
+        }

@@ -1,36 +1,17 @@
 """Loading and calling a model."""
 
 import ctypes
+import itertools
 import os
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
 
 from . import _native
-from ._arrays import Array, adopt_output, is_dense, make_dense, numpy_dtype, view_input
+from ._arrays import Array, Owner, is_dense
 from ._errors import error
-
-
-class TensorSpec(NamedTuple):
-    """An input or output. A dimension is a size, a name, or None for any size."""
-
-    name: str
-    dtype: str
-    shape: tuple[int | str | None, ...]
-
-    def __str__(self) -> str:
-        sizes = ", ".join("?" if size is None else str(size) for size in self.shape)
-        return f"{self.name}: {self.dtype}[{sizes}]"
-
-
-def _read_dimension(dimension: _native.Dimension) -> int | str | None:
-    if dimension.name is not None:
-        return dimension.name.decode()
-    return None if dimension.size < 0 else dimension.size
-
-
-def _read_spec(spec: _native.Spec) -> TensorSpec:
-    shape = tuple(_read_dimension(dimension) for dimension in spec.shape[: spec.rank])
-    return TensorSpec(spec.name.decode(), _native.dtype_name(spec.dtype).decode(), shape)
+from ._tensors import Slot, Value, describe_all, receive
 
 
 class _Handle(ctypes.c_void_p):
@@ -45,43 +26,66 @@ class _Handle(ctypes.c_void_p):
 class Model:
     """An entry point of a loaded artifact. Many threads may call it at once.
 
-    `inputs` and `outputs` describe its arguments and results, and `target` names the CPU
-    target whose code was chosen.
+    `inputs`, `outputs` and `state` describe its tensors, `entries` names all entry points, and
+    `target` names the CPU target whose code was chosen.
     """
 
-    def __init__(self, path: str | bytes | os.PathLike[Any], entry: str | None = None) -> None:
+    def __init__(self, path: _native.Path, entry: str | None = None) -> None:
         _native.locate_lapack()
         self._handle = _Handle()
-        _native.check(_native.model_load(_encode_path(path), self._handle))
+        _native.check(_native.model_load(_native.encode_path(path, "load"), self._handle))
         self._path = os.path.abspath(os.fsdecode(path))
-        self._entry = _find_entry(self._handle, entry)
-        inputs = self._entry.inputs[: self._entry.input_count]
-        outputs = self._entry.outputs[: self._entry.output_count]
-        self.name: str = self._entry.name.decode()
-        self.target: str = _native.model_target(self._handle).decode()
-        self.inputs = tuple(map(_read_spec, inputs))
-        self.outputs = tuple(map(_read_spec, outputs))
-        self._dtype_codes = [spec.dtype for spec in inputs]
-        self._labels = [f"{self.name}: input {spec.name!r}" for spec in self.inputs]
+        self._entries = {each.name.decode(): each for each in self._list(_native.model_entry)}
+        slots = [Slot(spec, "state") for spec in self._list(_native.model_state)]
+        self._state = {slot.spec.name: slot for slot in slots}
+        self.entries: tuple[str, ...] = tuple(self._entries)
+        self.state = tuple(slot.spec for slot in slots)
+        self._select(self.entries[0] if entry is None else entry)
 
     def __call__(self, /, *positional: object, **named: object) -> Any:
         """Run on NumPy or DLPack arrays. Returns a NumPy array, or a tuple of several."""
-        arrays = self._prepare(self._bind(positional, named))
-        dtypes = [numpy_dtype(spec.dtype) for spec in self.outputs]
-        outputs = (_native.Tensor * len(dtypes))()
-        try:
-            _native.check(
-                _native.entry_run(
-                    self._entry, self._describe(arrays), len(arrays), outputs, len(dtypes)
-                )
-            )
-            results = tuple(map(adopt_output, outputs, dtypes))
-        except BaseException:
-            # Ctrl-C during a run is raised once the outputs exist.
-            for output in outputs:
-                _native.tensor_release(output)
-            raise
+        values = self._prepare(self._bind(positional, named))
+        inputs = describe_all(self._inputs, values)
+        results = receive(
+            self._outputs,
+            lambda into: _native.entry_run(self._entry, inputs, len(inputs), into, len(into)),
+        )
         return results[0] if len(results) == 1 else results
+
+    def entry(self, name: str) -> "Model":
+        """Another entry point, which shares this one's weights and state."""
+        other = object.__new__(Model)
+        vars(other).update(vars(self))
+        other._select(name)
+        return other
+
+    def get_state(self) -> dict[str, Array]:
+        """A copy of the state, as it was between two calls."""
+        names = _encode_names([*self._state])
+        values: Any = receive(
+            [*self._state.values()],
+            lambda into: _native.get_state(self._handle, names, into, len(into)),
+        )
+        return dict(zip(self._state, values, strict=True))
+
+    def set_state(self, values: Mapping[str, object]) -> None:
+        """Replace some or all of the state. If one value is wrong, nothing changes."""
+        if not isinstance(values, Mapping):
+            raise error(TypeError, f"set_state: expected a dict, got {type(values).__name__}")
+        if unknown := [name for name in values if name not in self._state]:
+            raise error(ValueError, f"set_state: the model has no state named {unknown[0]!r}")
+        slots = [self._state[name] for name in values]
+        arrays = [slot.readable(slot.view(values[slot.spec.name])) for slot in slots]
+        names, tensors = _encode_names([*values]), describe_all(slots, arrays)
+        _native.check(_native.set_state(self._handle, names, tensors, len(tensors)))
+
+    def seed(self, seed: int) -> None:
+        """Draw the random numbers that follow `mlarr.random.seed(seed)`."""
+        _native.check(_native.model_seed(self._handle, _native.as_int(seed, "the seed") % 2**64))
+
+    def save(self, path: _native.Path) -> None:
+        """Write the artifact with its present state. `path` may be the file that was loaded."""
+        _native.check(_native.model_save(self._handle, _native.encode_path(path, "save")))
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, specs)) for specs in (self.inputs, self.outputs))
@@ -89,7 +93,27 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The handle means nothing in another process, so a copy loads the file again.
-        return Model, (self._path, self.name)
+        return Model, (self._path, self.name), self.get_state()
+
+    def __setstate__(self, values: Mapping[str, object]) -> None:
+        self.set_state(values)
+
+    def _list(self, item_at: Callable[[_Handle, int], Any]) -> Iterator[Any]:
+        pointers = (item_at(self._handle, index) for index in itertools.count())
+        return (pointer.contents for pointer in itertools.takewhile(bool, pointers))
+
+    def _select(self, name: str) -> None:
+        if name not in self.entries:
+            raise error(
+                ValueError, f"the artifact has the entry points {[*self.entries]}, not {name!r}"
+            )
+        entry = self._entry = self._entries[name]
+        self._inputs = [Slot(spec, f"{name}: input") for spec in entry.inputs[: entry.input_count]]
+        self._outputs = [Slot(spec, "output") for spec in entry.outputs[: entry.output_count]]
+        self.name = name
+        self.target: str = entry.target.decode()
+        self.inputs = tuple(slot.spec for slot in self._inputs)
+        self.outputs = tuple(slot.spec for slot in self._outputs)
 
     def _bind(self, positional: Sequence[object], named: dict[str, object]) -> Sequence[object]:
         if not named and len(positional) == len(self.inputs):
@@ -108,48 +132,32 @@ class Model:
             return [*positional, *(named[name] for name in remaining)]
         raise error(TypeError, f"{self.name}: expected the inputs {names}, but {problem}")
 
-    def _prepare(self, values: Sequence[object]) -> list[Array]:
-        dtypes = [numpy_dtype(spec.dtype) for spec in self.inputs]
-        arrays = list(map(view_input, values, self._labels, dtypes))
-        if all(map(is_dense, arrays)):
-            return arrays
+    def _prepare(self, given: Sequence[object]) -> list[Value]:
+        values = list(map(Slot.view, self._inputs, given))
+        if all(isinstance(value, tuple) or is_dense(value) for value in values):
+            return values
         # Refuse a wrong shape before copying what may be a huge broadcast view.
-        _native.check(_native.entry_check(self._entry, self._describe(arrays), len(arrays)))
-        return list(map(make_dense, arrays, self._labels, dtypes))
-
-    def _describe(self, arrays: Sequence[Array]) -> "ctypes.Array[_native.Tensor]":
-        """MlarrTensors that point into `arrays`, which the caller keeps alive."""
-        tensors = (_native.Tensor * len(arrays))()
-        for index, (array, code) in enumerate(zip(arrays, self._dtype_codes, strict=True)):
-            shape = (ctypes.c_int64 * array.ndim)(*array.shape)
-            tensors[index] = _native.Tensor(array.ctypes.data, shape, array.ndim, code)
-        return tensors
+        tensors = describe_all(self._inputs, values)
+        _native.check(_native.entry_check(self._entry, tensors, len(tensors)))
+        return list(map(Slot.readable, self._inputs, values))
 
 
-def _encode_path(path: str | bytes | os.PathLike[Any]) -> bytes:
-    if not isinstance(path, (str, bytes, os.PathLike)):
-        raise error(TypeError, f"load: expected a path, got {type(path).__name__}")
-    try:
-        encoded = os.fsencode(path)
-    except UnicodeError as cause:
-        raise error(ValueError, f"load: {path!r} is not a file name: {cause}") from None
-    if b"\0" in encoded:
-        raise error(ValueError, "load: a path cannot contain NUL")
-    return encoded
+def _encode_names(names: Sequence[str]) -> "ctypes.Array[ctypes.c_char_p]":
+    return (ctypes.c_char_p * len(names))(*(name.encode() for name in names))
 
 
-def _find_entry(handle: _Handle, wanted: str | None) -> _native.Entry:
-    names: list[str] = []
-    while entry := _native.model_entry(handle, len(names)):
-        names.append(entry.contents.name.decode())
-        if wanted in (None, names[-1]):
-            return entry.contents
-    raise error(ValueError, f"load: the artifact has the entry points {names}, not {wanted!r}")
-
-
-def load(path: str | bytes | os.PathLike[Any], entry: str | None = None) -> Model:
+def load(path: _native.Path, entry: str | None = None) -> Model:
     """Check and load a `.mlarr` file, and return its first entry point or the named one.
 
     An artifact is native code: load only files that you would trust as a shared library.
     """
     return Model(path, entry)
+
+
+def inspect(path: _native.Path) -> dict[str, Any]:
+    """Check a `.mlarr` file and return its manifest. None of its code is loaded."""
+    import json
+
+    text = _native.Tensor()
+    _native.check(_native.read_manifest(_native.encode_path(path, "inspect"), text))
+    return json.loads(Owner(text).view(text.data, (text.shape[0],), np.dtype("uint8")).tobytes())

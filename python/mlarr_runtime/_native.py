@@ -10,6 +10,8 @@ from typing import Any
 
 from ._errors import error, file_error
 
+Path = str | bytes | os.PathLike[Any]
+
 
 class Tensor(ctypes.Structure):
     _fields_ = (
@@ -18,6 +20,12 @@ class Tensor(ctypes.Structure):
         ("rank", c_int32),
         ("dtype", c_int32),
         ("owner", c_void_p),
+        ("device", c_int32),
+        ("storage", c_int32),
+        ("stored_count", c_int64),
+        ("indices", c_void_p),
+        ("indptr", c_void_p),
+        ("index_type", c_int32),
     )
 
 
@@ -31,6 +39,8 @@ class Spec(ctypes.Structure):
         ("shape", POINTER(Dimension)),
         ("rank", c_int32),
         ("dtype", c_int32),
+        ("storage", c_int32),
+        ("index_type", c_int32),
     )
 
 
@@ -41,6 +51,7 @@ class Entry(ctypes.Structure):
         ("outputs", POINTER(Spec)),
         ("input_count", c_int32),
         ("output_count", c_int32),
+        ("target", c_char_p),
     )
 
 
@@ -56,13 +67,21 @@ def _declare(name: str, result: Any, *arguments: Any) -> Any:
     return function
 
 
+# In the order of MlarrStorage.
+STORAGES = ("default", "csr", "row_sparse")
+
 _TENSOR_LIST = (POINTER(Tensor), c_int32)
 
 dtype_name = _declare("mlarrDTypeName", c_char_p, c_int32)
 tensor_release = _declare("mlarrTensorRelease", None, POINTER(Tensor))
 model_load = _declare("mlarrModelLoad", c_int, c_char_p, POINTER(c_void_p))
 model_free = _declare("mlarrModelFree", None, c_void_p)
-model_target = _declare("mlarrModelTarget", c_char_p, c_void_p)
+read_manifest = _declare("mlarrReadManifest", c_int, c_char_p, POINTER(Tensor))
+model_state = _declare("mlarrModelState", POINTER(Spec), c_void_p, c_int32)
+get_state = _declare("mlarrModelGetState", c_int, c_void_p, POINTER(c_char_p), *_TENSOR_LIST)
+set_state = _declare("mlarrModelSetState", c_int, c_void_p, POINTER(c_char_p), *_TENSOR_LIST)
+model_seed = _declare("mlarrModelSeed", c_int, c_void_p, ctypes.c_uint64)
+model_save = _declare("mlarrModelSave", c_int, c_void_p, c_char_p)
 model_entry = _declare("mlarrModelEntry", POINTER(Entry), c_void_p, c_int32)
 entry_check = _declare("mlarrEntryCheck", c_int, POINTER(Entry), *_TENSOR_LIST)
 entry_run = _declare("mlarrEntryRun", c_int, POINTER(Entry), *_TENSOR_LIST, *_TENSOR_LIST)
@@ -101,12 +120,28 @@ def locate_lapack() -> None:
         check(_set_lapack_folder(os.fsencode(os.path.dirname(package.origin)) + b"/lib"))
 
 
+def as_int(value: Any, name: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise error(TypeError, f"{name} must be an int, got {value!r}") from None
+
+
+def encode_path(path: Path, op: str) -> bytes:
+    if not isinstance(path, (str, bytes, os.PathLike)):
+        raise error(TypeError, f"{op}: expected a path, got {type(path).__name__}")
+    try:
+        encoded = os.fsencode(path)
+    except UnicodeError as cause:
+        raise error(ValueError, f"{op}: {path!r} is not a file name: {cause}") from None
+    if b"\0" in encoded:
+        raise error(ValueError, f"{op}: a path cannot contain NUL")
+    return encoded
+
+
 def set_num_threads(count: int) -> None:
     """Set how many threads share a loop, for all models. Overrides MLARR_NUM_THREADS."""
-    try:
-        count = operator.index(count)
-    except TypeError:
-        raise error(TypeError, f"the number of threads must be an int, got {count!r}") from None
+    count = as_int(count, "the number of threads")
     if c_int32(count).value != count:
         raise error(ValueError, f"the number of threads is out of range, got {count}")
     check(_set_thread_count(count))

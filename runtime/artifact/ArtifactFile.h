@@ -4,6 +4,7 @@
 #include "dialect/rules/Error.h"
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,14 @@ public:
   std::string_view manifest() const { return manifestBytes; }
   /// The code and the weights, 64-byte aligned.
   std::string_view data() const { return dataBytes; }
+
+  /// New contents for a part of `data()`.
+  struct Patch {
+    std::string_view part;
+    const void *contents;
+  };
+  /// Atomically writes a copy with the patches, which follow one another.
+  void saveAs(const std::string &path, std::span<const Patch> patches) const;
 
 private:
   std::shared_ptr<void> mapping;

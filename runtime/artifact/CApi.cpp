@@ -1,6 +1,7 @@
 // Implements runtime.h. No exception leaves this file.
 
 #include "runtime/artifact/Model.h"
+#include "runtime/artifact/Tensors.h"
 #include "runtime/core/Lapack.h"
 #include "runtime/core/ThreadPool.h"
 #include "runtime/include/mlarr/runtime.h"
@@ -51,43 +52,58 @@ MlarrStatus guarded(const char *subject, auto action) noexcept {
   return MLARR_ERROR_FILE;
 }
 
-template <typename Tensor>
-std::span<Tensor> tensorList(Tensor *tensors, int32_t count) {
-  if (count < 0 || (count > 0 && !tensors))
+template <typename Item>
+std::span<Item> listOf(Item *items, int32_t count) {
+  if (count < 0 || (count > 0 && !items))
     throw Error(ErrorKind::Value,
                 "a list of tensors is null or has a negative length");
-  return {tensors, static_cast<size_t>(count)};
+  return {items, static_cast<size_t>(count)};
 }
 
-/// What stands behind the MlarrEntry that a caller sees.
-struct Entry : MlarrEntry {
-  Entry(const Model &model, size_t index) : model(model), index(index) {
-    for (const auto *list : {&signature().inputs, &signature().outputs})
-      for (const TensorSpec &spec : *list)
-        addSpec(spec);
-    name = signature().name.c_str();
-    inputCount = signature().inputs.size();
-    outputCount = signature().outputs.size();
-    inputs = specs.data();
-    outputs = inputs + inputCount;
-  }
-
-  const Signature &signature() const { return model.entries()[index]; }
-
-  void addSpec(const TensorSpec &spec) {
+/// Specs as C callers see them.
+struct SpecList {
+  void add(const TensorSpec &spec) {
     std::vector<MlarrDimension> &shape = shapes.emplace_back();
     for (const auto &[size, label] : spec.shape)
       shape.push_back({size, label.empty() ? nullptr : label.c_str()});
     specs.push_back({spec.name.c_str(), shape.data(),
                      static_cast<int32_t>(shape.size()),
-                     static_cast<MlarrDType>(spec.dtype)});
+                     static_cast<MlarrDType>(spec.dtype), spec.storage,
+                     static_cast<MlarrDType>(spec.indexType)});
   }
 
-  const Model &model;
-  size_t index;
   std::vector<MlarrTensorSpec> specs;
   std::deque<std::vector<MlarrDimension>> shapes;
 };
+
+/// What stands behind the MlarrEntry that a caller sees.
+struct Entry : MlarrEntry {
+  Entry(Model &model, size_t index) : model(model), index(index) {
+    for (const auto *specs : {&signature().inputs, &signature().outputs})
+      for (const TensorSpec &spec : *specs)
+        list.add(spec);
+    name = signature().name.c_str();
+    inputCount = signature().inputs.size();
+    outputCount = signature().outputs.size();
+    inputs = list.specs.data();
+    outputs = inputs + inputCount;
+    target = model.target(index).c_str();
+  }
+
+  const Signature &signature() const { return model.manifest.entries[index]; }
+
+  Model &model;
+  size_t index;
+  SpecList list;
+};
+
+MlarrStatus withPath(const char *verb, const char *path, auto action) {
+  if (!path)
+    return fail(MLARR_ERROR_VALUE, "path", "must not be null");
+  char subject[1024];
+  std::snprintf(subject, sizeof subject, "cannot %s '%s'", verb, path);
+  return guarded(subject, action);
+}
 
 MlarrStatus withEntry(const MlarrEntry *entry, auto action) {
   if (!entry)
@@ -100,13 +116,22 @@ MlarrStatus withEntry(const MlarrEntry *entry, auto action) {
 
 struct MlarrModel {
   explicit MlarrModel(const char *path) : model(path) {
-    for (size_t index = 0; index < model.entries().size(); ++index)
+    for (size_t index = 0; index < model.manifest.entries.size(); ++index)
       entries.emplace_back(model, index);
+    for (const Manifest::Variable &variable : model.manifest.state)
+      state.add(variable.spec);
   }
 
   Model model;
   std::deque<Entry> entries;
+  SpecList state;
 };
+
+static MlarrStatus withModel(const MlarrModel *model, const char *subject,
+                             auto action) {
+  return model ? guarded(subject, action)
+               : fail(MLARR_ERROR_VALUE, "model", "must not be null");
+}
 
 const char *mlarrLastError() { return lastError; }
 
@@ -118,23 +143,31 @@ const char *mlarrDTypeName(MlarrDType dtype) {
 void mlarrTensorRelease(MlarrTensor *tensor) {
   if (!tensor || !tensor->owner)
     return;
-  delete static_cast<Result *>(tensor->owner);
-  *tensor = {};
+  releaseOutput(*tensor);
+}
+
+MlarrStatus mlarrReadManifest(const char *path, MlarrTensor *text) {
+  if (!text)
+    return fail(MLARR_ERROR_VALUE, "text", "must not be null");
+  return withPath("read", path, [&] {
+    ArtifactFile file(path);
+    parseManifest(file.manifest(), file.data());
+    int64_t size = file.manifest().size();
+    Result copy{BufferRef::allocate(size), DType::UInt8, {size}};
+    file.manifest().copy(static_cast<char *>(copy.buffer.data()), size);
+    PendingOutputs output;
+    output.add({}, {&copy, 1});
+    output.handOver({text, 1});
+  });
 }
 
 MlarrStatus mlarrModelLoad(const char *path, MlarrModel **model) {
-  if (!path || !model)
-    return fail(MLARR_ERROR_VALUE, "path and model", "must not be null");
-  char subject[1024];
-  std::snprintf(subject, sizeof subject, "cannot load '%s'", path);
-  return guarded(subject, [&] { *model = new MlarrModel(path); });
+  if (!model)
+    return fail(MLARR_ERROR_VALUE, "model", "must not be null");
+  return withPath("load", path, [&] { *model = new MlarrModel(path); });
 }
 
 void mlarrModelFree(MlarrModel *model) { delete model; }
-
-const char *mlarrModelTarget(const MlarrModel *model) {
-  return model ? model->model.target().c_str() : nullptr;
-}
 
 const MlarrEntry *mlarrModelEntry(const MlarrModel *model, int32_t index) {
   if (!model || index < 0 || index >= std::ssize(model->entries))
@@ -145,7 +178,8 @@ const MlarrEntry *mlarrModelEntry(const MlarrModel *model, int32_t index) {
 MlarrStatus mlarrEntryCheck(const MlarrEntry *entry, const MlarrTensor *inputs,
                             int32_t inputCount) {
   return withEntry(entry, [&](const Entry &self) {
-    CallChecker(self.signature()).checkInputs(tensorList(inputs, inputCount));
+    CallChecker().check("input", self.signature().inputs,
+                        listOf(inputs, inputCount));
   });
 }
 
@@ -153,21 +187,45 @@ MlarrStatus mlarrEntryRun(const MlarrEntry *entry, const MlarrTensor *inputs,
                           int32_t inputCount, MlarrTensor *outputs,
                           int32_t outputCount) {
   return withEntry(entry, [&](const Entry &self) {
-    std::span<MlarrTensor> slots = tensorList(outputs, outputCount);
+    std::span<MlarrTensor> slots = listOf(outputs, outputCount);
     if (outputCount != self.outputCount)
       throw Error(ErrorKind::Type, "the number of outputs must be " +
                                        std::to_string(self.outputCount) +
                                        ", got " + std::to_string(outputCount));
-    // Everything that can fail comes before the first output is written.
-    std::vector<std::unique_ptr<Result>> owners;
-    for (Result &result :
-         self.model.run(self.index, tensorList(inputs, inputCount)))
-      owners.push_back(std::make_unique<Result>(std::move(result)));
-    for (size_t index = 0; index < slots.size(); ++index) {
-      slots[index] = viewOf(*owners[index]);
-      slots[index].owner = owners[index].release();
-    }
+    self.model.run(self.index, listOf(inputs, inputCount), slots);
   });
+}
+
+const MlarrTensorSpec *mlarrModelState(const MlarrModel *model, int32_t index) {
+  if (!model || index < 0 || index >= std::ssize(model->state.specs))
+    return nullptr;
+  return &model->state.specs[index];
+}
+
+MlarrStatus mlarrModelGetState(const MlarrModel *model,
+                               const char *const *names, MlarrTensor *tensors,
+                               int32_t count) {
+  return withModel(model, "cannot get the state", [&] {
+    model->model.state.copyOut(listOf(names, count), listOf(tensors, count));
+  });
+}
+
+MlarrStatus mlarrModelSetState(MlarrModel *model, const char *const *names,
+                               const MlarrTensor *tensors, int32_t count) {
+  return withModel(model, "cannot set the state", [&] {
+    model->model.state.copyIn(listOf(names, count), listOf(tensors, count));
+  });
+}
+
+MlarrStatus mlarrModelSeed(MlarrModel *model, uint64_t seed) {
+  return withModel(model, "cannot seed the model",
+                   [&] { model->model.state.seed(seed); });
+}
+
+MlarrStatus mlarrModelSave(const MlarrModel *model, const char *path) {
+  if (!model)
+    return fail(MLARR_ERROR_VALUE, "model", "must not be null");
+  return withPath("save", path, [&] { model->model.save(path); });
 }
 
 MlarrStatus mlarrSetThreadCount(int32_t count) {

@@ -2,6 +2,7 @@
 
 #include "dialect/rules/Error.h"
 #include "runtime/core/Allocator.h"
+#include "runtime/core/Cpu.h"
 
 #include <nlohmann/json.hpp>
 #include <set>
@@ -11,14 +12,19 @@ namespace {
 
 using Json = nlohmann::json;
 
-void require(bool condition, const std::string &rule) {
+/// Rises when MlarrServices grows.
+constexpr int64_t kKernelAbi = 1;
+
+/// The parts of the rule are joined only if it is broken.
+void require(bool condition, const auto &...rule) {
   if (!condition)
-    throw Error(ErrorKind::Value, rule);
+    throw Error(ErrorKind::Value, (std::string() + ... + rule));
 }
 
-const Json &field(const Json &object, const std::string &key) {
-  require(object.contains(key), "'" + key + "' is missing");
-  return object[key];
+const Json &field(const Json &object, const char *key) {
+  auto found = object.find(key);
+  require(found != object.end(), "'", key, "' is missing");
+  return *found;
 }
 
 int64_t parseSize(const Json &value) {
@@ -35,23 +41,32 @@ std::string parseName(const Json &value) {
   return name;
 }
 
-auto parseList(const Json &object, const std::string &key, auto parseItem) {
+auto parseList(const Json &object, const char *key, auto parseItem) {
   const Json &list = field(object, key);
-  require(list.is_array(), "'" + key + "' must be a list");
+  require(list.is_array(), "'", key, "' must be a list");
   std::vector<decltype(parseItem(list))> items;
   for (const Json &item : list)
     items.push_back(parseItem(item));
   return items;
 }
 
-auto parseNamedList(const Json &object, const std::string &key,
-                    auto parseItem) {
-  auto items = parseList(object, key, parseItem);
-  std::set<std::string_view> names;
-  for (const auto &item : items)
-    require(names.insert(item.name).second,
-            "'" + key + "' has the name '" + item.name + "' twice");
-  return items;
+auto parseNamedList(const Json &object, const char *key, auto parseItem) {
+  std::set<std::string> names;
+  return parseList(object, key, [&](const Json &item) {
+    std::string name = parseName(field(item, "name"));
+    require(names.insert(name).second, "'", key, "' has the name '", name,
+            "' twice");
+    return parseItem(item);
+  });
+}
+
+std::vector<size_t> parsePositions(const Json &object, const char *key,
+                                   size_t count) {
+  return parseList(object, key, [&](const Json &item) {
+    size_t position = parseSize(item);
+    require(position < count, "'", key, "' refers to a missing tensor");
+    return position;
+  });
 }
 
 Dimension parseDimension(const Json &value) {
@@ -62,22 +77,36 @@ Dimension parseDimension(const Json &value) {
   return {parseSize(value), ""};
 }
 
-TensorSpec parseSpec(const Json &object) {
-  std::string dtypeName = parseName(field(object, "dtype"));
-  std::optional<DType> dtype = dtypeNamed(dtypeName);
-  require(dtype.has_value(), "the dtype '" + dtypeName + "' is unknown");
-  TensorSpec spec{parseName(field(object, "name")), *dtype,
+DType parseDType(const Json &value) {
+  std::string name = parseName(value);
+  std::optional<DType> dtype = dtypeNamed(name);
+  require(dtype.has_value(), "the dtype '", name, "' is unknown");
+  return *dtype;
+}
+
+TensorSpec parseDenseSpec(const Json &object, std::string name) {
+  TensorSpec spec{std::move(name), parseDType(field(object, "dtype")),
                   parseList(object, "shape", parseDimension)};
-  require(spec.shape.size() <= kMaxRank, "'" + spec.name + "' has more than " +
-                                             std::to_string(kMaxRank) +
-                                             " axes");
+  require(spec.shape.size() <= kMaxRank, "a tensor has more than 32 axes");
   return spec;
 }
 
-Signature parseSignature(const Json &object) {
-  return {parseName(field(object, "name")),
-          parseNamedList(object, "inputs", parseSpec),
-          parseNamedList(object, "outputs", parseSpec)};
+TensorSpec parseSpec(const Json &object) {
+  TensorSpec spec = parseDenseSpec(object, parseName(field(object, "name")));
+  std::string storage = parseName(field(object, "storage"));
+  auto found = std::ranges::find(kStorageNames, storage);
+  require(found != kStorageNames.end(), "the storage '", storage,
+          "' is unknown");
+  spec.storage = found - kStorageNames.begin();
+  if (spec.storage == MLARR_DENSE)
+    return spec;
+  spec.indexType = parseDType(field(object, "index_dtype"));
+  require(spec.indexType == DType::Int32 || spec.indexType == DType::Int64,
+          "indices must be int32 or int64");
+  require(spec.storage == MLARR_CSR ? spec.shape.size() == 2
+                                    : !spec.shape.empty(),
+          "'", spec.name, "' has the wrong number of axes for ", storage);
+  return spec;
 }
 
 std::string_view parseExtent(const Json &object, std::string_view data) {
@@ -89,18 +118,58 @@ std::string_view parseExtent(const Json &object, std::string_view data) {
   return data.substr(offset, size);
 }
 
-Manifest::Weight parseWeight(const Json &object, std::string_view data) {
-  TensorSpec spec = parseSpec(object);
+Manifest::Weight parseStored(const Json &object, const TensorSpec &spec,
+                             std::string_view data) {
   Manifest::Weight weight{{}, parseExtent(object, data)};
   for (const Dimension &dimension : spec.shape) {
     require(dimension.size != Dimension::kDynamic,
-            "the weight '" + spec.name + "' must have a fixed shape");
+            "a stored tensor must have a fixed shape");
     weight.shape.push_back(dimension.size);
   }
   require(checkedByteSize(itemSize(spec.dtype), weight.shape) ==
               std::ssize(weight.bytes),
-          "the bytes of the weight '" + spec.name + "' do not fit its shape");
+          "the bytes of a stored tensor do not fit its shape");
   return weight;
+}
+
+Manifest::Variable parseVariable(const Json &object, std::string_view data) {
+  TensorSpec spec = parseDenseSpec(object, parseName(field(object, "name")));
+  Manifest::Variable variable{parseStored(object, spec, data), spec};
+  variable.isRandomKey =
+      object.contains("role") && parseName(object["role"]) == "random_key";
+  require(!variable.isRandomKey ||
+              (spec.dtype == DType::UInt64 && variable.shape == Shape{2}),
+          "a random key must be two uint64");
+  return variable;
+}
+
+Manifest::Code parseCode(const Json &object, const Manifest &manifest,
+                         std::string_view data) {
+  Manifest::Code code{parseName(field(object, "target"))};
+  if (std::ranges::count(kCpuTargets, code.target) == 0)
+    return code;
+  code.hasKnownAbi = parseSize(field(object, "abi")) <= kKernelAbi;
+  if (code.hasKnownAbi) {
+    code.function = parseName(field(object, "function"));
+    code.bytes = parseExtent(object, data);
+    code.weights = parsePositions(object, "weights", manifest.weights.size());
+  }
+  return code;
+}
+
+Manifest::Entry parseEntry(const Json &object, const Manifest &manifest,
+                           std::string_view data) {
+  Manifest::Entry entry;
+  entry.name = parseName(field(object, "name"));
+  entry.inputs = parseNamedList(object, "inputs", parseSpec);
+  entry.outputs = parseNamedList(object, "outputs", parseSpec);
+  entry.reads = parsePositions(object, "reads", manifest.state.size());
+  entry.writes = parsePositions(object, "writes", manifest.state.size());
+  entry.code = parseList(object, "code", [&](const Json &code) {
+    return parseCode(code, manifest, data);
+  });
+  require(!entry.code.empty(), "'", entry.name, "' has no code");
+  return entry;
 }
 
 } // namespace
@@ -109,16 +178,21 @@ Manifest parseManifest(std::string_view text, std::string_view data) try {
   Json root = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   require(root.is_object(), "it is not a JSON object");
   Manifest manifest;
-  manifest.entries = parseNamedList(root, "entries", parseSignature);
   manifest.weights = parseList(root, "weights", [&](const Json &object) {
-    return parseWeight(object, data);
+    return parseStored(object, parseDenseSpec(object, ""), data);
   });
-  manifest.code = parseList(root, "code", [&](const Json &object) {
-    return Manifest::Code{parseName(field(object, "target")),
-                          parseExtent(object, data)};
+  const char *stateEnd = data.data();
+  manifest.state = parseNamedList(root, "state", [&](const Json &object) {
+    Manifest::Variable variable = parseVariable(object, data);
+    require(variable.bytes.data() >= stateEnd,
+            "the tensors of the state must follow one another");
+    stateEnd = variable.bytes.data() + variable.bytes.size();
+    return variable;
+  });
+  manifest.entries = parseNamedList(root, "entries", [&](const Json &object) {
+    return parseEntry(object, manifest, data);
   });
   require(!manifest.entries.empty(), "it has no entry point");
-  require(!manifest.code.empty(), "it has no code");
   return manifest;
 } catch (const Error &error) {
   throw Error(ErrorKind::Value,

@@ -3,34 +3,40 @@
 
 #include "runtime/artifact/ArtifactFile.h"
 #include "runtime/artifact/Manifest.h"
-#include "runtime/core/Launch.h"
+#include "runtime/artifact/State.h"
 #include "runtime/core/Library.h"
 
 namespace mlarr {
 
-/// Never changes once loaded, so any number of threads may run it.
+/// Any number of threads may use it at once.
 class Model {
 public:
   /// Loads code only after the whole file has been checked.
   explicit Model(const std::string &path);
 
-  const std::string &target() const { return chosenTarget; }
-  const std::vector<Signature> &entries() const { return manifest.entries; }
+  const std::string &target(size_t entry) const {
+    return programs[entry].code->target;
+  }
 
   /// Checks the inputs against the signature of entry number `entry`, runs it,
-  /// and checks its results too.
-  std::vector<Result> run(size_t entry,
-                          std::span<const MlarrTensor> inputs) const;
+  /// and checks its results too. Only then do `outputs` and the state change.
+  void run(size_t entry, std::span<const MlarrTensor> inputs,
+           std::span<MlarrTensor> outputs);
+
+  void save(const std::string &path) const;
+
+  const ArtifactFile file;
+  const Manifest manifest;
+  State state;
 
 private:
-  ArtifactFile file;
-  Manifest manifest;
-  std::string chosenTarget;
-  std::shared_ptr<Library> library;
-  std::vector<MlarrKernel> kernels;
-};
+  struct Program {
+    const Manifest::Code *code;
+    std::shared_ptr<Library> library;
+    MlarrKernel kernel = nullptr;
+  };
 
-/// A view of `result` that owns nothing.
-MlarrTensor viewOf(const Result &result);
+  std::vector<Program> programs;
+};
 
 } // namespace mlarr

@@ -6,10 +6,6 @@
 namespace mlarr {
 namespace {
 
-std::string describe(const char *role, const TensorSpec &spec) {
-  return role + (" '" + spec.name + "'");
-}
-
 /// Such as "(batch, ?, 3)".
 std::string describeShape(const TensorSpec &spec) {
   std::string text;
@@ -29,6 +25,12 @@ std::string describeDType(MlarrDType code) {
   return std::string(kDTypeNames[code]);
 }
 
+std::string describeStorage(MlarrStorage code) {
+  if (code < 0 || code >= std::ssize(kStorageNames))
+    return "the unknown storage " + std::to_string(code);
+  return std::string(kStorageNames[code]);
+}
+
 } // namespace
 
 void CallChecker::check(const char *role, const std::vector<TensorSpec> &specs,
@@ -38,21 +40,34 @@ void CallChecker::check(const char *role, const std::vector<TensorSpec> &specs,
                                      " " + role +
                                      (specs.size() == 1 ? "" : "s") + ", got " +
                                      std::to_string(tensors.size()));
-  for (size_t index = 0; index < specs.size(); ++index) {
-    const TensorSpec &spec = specs[index];
-    auto wanted = static_cast<MlarrDType>(spec.dtype);
-    if (tensors[index].dtype != wanted)
-      throw Error(ErrorKind::Type, describe(role, spec) + " must be " +
-                                       describeDType(wanted) + ", got " +
-                                       describeDType(tensors[index].dtype));
-    checkShape(role, spec, tensors[index]);
-  }
+  for (size_t index = 0; index < specs.size(); ++index)
+    check({role, specs[index]}, tensors[index]);
 }
 
-void CallChecker::checkShape(const char *role, const TensorSpec &spec,
-                             const MlarrTensor &tensor) {
+void CallChecker::check(Subject subject, const MlarrTensor &tensor) {
+  const TensorSpec &spec = subject.spec;
+  auto require = [&](int32_t wanted, int32_t given, const char *what,
+                     auto describe) {
+    if (given != wanted)
+      throw Error(ErrorKind::Type, subject.text() + what + describe(wanted) +
+                                       ", got " + describe(given));
+  };
+  require(0, tensor.device, " must be on device ",
+          [](int32_t number) { return std::to_string(number); });
+  require(spec.storage, tensor.storage, " must have the storage ",
+          describeStorage);
+  require(static_cast<MlarrDType>(spec.dtype), tensor.dtype, " must be ",
+          describeDType);
+  if (spec.storage != MLARR_DENSE)
+    require(static_cast<MlarrDType>(spec.indexType), tensor.indexType,
+            " must have indices of ", describeDType);
+  checkShape(subject, tensor);
+}
+
+void CallChecker::checkShape(Subject subject, const MlarrTensor &tensor) {
+  const TensorSpec &spec = subject.spec;
   auto mismatch = [&](const std::string &found) {
-    return Error(ErrorKind::Value, describe(role, spec) + " must have shape " +
+    return Error(ErrorKind::Value, subject.text() + " must have shape " +
                                        describeShape(spec) + ", got " + found);
   };
   if (tensor.rank < 0 || tensor.rank > kMaxRank)
@@ -71,13 +86,14 @@ void CallChecker::checkShape(const char *role, const TensorSpec &spec,
       continue;
     auto bound = std::ranges::find(bindings, name, &Binding::name);
     if (bound == bindings.end())
-      bindings.push_back({name, shape[axis], role, &spec});
+      bindings.push_back({name, shape[axis], subject});
     else if (bound->size != shape[axis])
       throw mismatch(toString(shape) + ", but " + name + " is " +
                      std::to_string(bound->size) + " in " +
-                     describe(bound->role, *bound->source));
+                     bound->source.text());
   }
-  checkedByteSize(itemSize(spec.dtype), shape);
+  if (spec.storage == MLARR_DENSE)
+    checkedByteSize(itemSize(spec.dtype), shape);
 }
 
 } // namespace mlarr

@@ -4,11 +4,16 @@
 #include "dialect/rules/DType.h"
 #include "runtime/include/mlarr/runtime.h"
 
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace mlarr {
+
+/// In the order of MlarrStorage.
+inline constexpr std::array<std::string_view, 3> kStorageNames = {
+    "default", "csr", "row_sparse"};
 
 struct Dimension {
   static constexpr int64_t kDynamic = -1;
@@ -22,6 +27,8 @@ struct TensorSpec {
   std::string name;
   DType dtype;
   std::vector<Dimension> shape;
+  MlarrStorage storage = MLARR_DENSE;
+  DType indexType = DType::Int64;
 };
 
 struct Signature {
@@ -30,34 +37,35 @@ struct Signature {
   std::vector<TensorSpec> outputs;
 };
 
-/// Matches the tensors of one call to a signature, and remembers the size that
-/// each name took. A wrong count or dtype is a Type error, and a wrong shape a
-/// Value error.
+/// A tensor of a call, as messages name it: "input 'x'".
+struct Subject {
+  std::string text() const { return role + (" '" + spec.name + "'"); }
+
+  const char *role;
+  const TensorSpec &spec;
+};
+
+/// Matches the tensors of a call to their specs, and remembers the size that
+/// each name took. A wrong count, dtype or storage is a Type error, and a wrong
+/// shape a Value error. It reads no elements.
 class CallChecker {
 public:
-  explicit CallChecker(const Signature &signature) : signature(signature) {}
+  /// Starts another call.
+  void reset() { bindings.clear(); }
 
-  void checkInputs(std::span<const MlarrTensor> tensors) {
-    check("input", signature.inputs, tensors);
-  }
-  void checkOutputs(std::span<const MlarrTensor> tensors) {
-    check("output", signature.outputs, tensors);
-  }
+  void check(const char *role, const std::vector<TensorSpec> &specs,
+             std::span<const MlarrTensor> tensors);
+  void check(Subject subject, const MlarrTensor &tensor);
 
 private:
   struct Binding {
     std::string_view name;
     int64_t size;
-    const char *role;
-    const TensorSpec *source;
+    Subject source;
   };
 
-  void check(const char *role, const std::vector<TensorSpec> &specs,
-             std::span<const MlarrTensor> tensors);
-  void checkShape(const char *role, const TensorSpec &spec,
-                  const MlarrTensor &tensor);
+  void checkShape(Subject subject, const MlarrTensor &tensor);
 
-  const Signature &signature;
   std::vector<Binding> bindings;
 };
 

@@ -1,7 +1,14 @@
 #include "runtime/core/Checksum.h"
 
 #include <array>
+#include <cstring>
+
+#ifdef __x86_64__
 #include <immintrin.h>
+#else
+#include <arm_acle.h>
+#include <sys/auxv.h>
+#endif
 
 namespace mlarr {
 namespace {
@@ -26,6 +33,7 @@ uint32_t updateByTable(uint32_t state, std::string_view bytes) {
   return state;
 }
 
+#ifdef __x86_64__
 constexpr int kLanes = 8;
 constexpr size_t kStride = kLanes * sizeof(__m128i);
 
@@ -59,12 +67,48 @@ constexpr size_t kStride = kLanes * sizeof(__m128i);
   return updateByTable(state, bytes);
 }
 
+uint32_t update(uint32_t state, std::string_view bytes) {
+  if (bytes.size() >= 2 * kStride && __builtin_cpu_supports("pclmul"))
+    return updateByFolding(state, bytes);
+  return updateByTable(state, bytes);
+}
+#else
+[[gnu::target("+crc")]] uint32_t updateByWords(uint32_t state,
+                                               std::string_view bytes) {
+  for (uint64_t word; bytes.size() >= sizeof word;
+       bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    state = __crc32d(state, word);
+  }
+  return updateByTable(state, bytes);
+}
+
+uint32_t update(uint32_t state, std::string_view bytes) {
+  return getauxval(AT_HWCAP) & HWCAP_CRC32 ? updateByWords(state, bytes)
+                                           : updateByTable(state, bytes);
+}
+#endif
+
+/// The product modulo the CRC's polynomial.
+uint32_t multiplied(uint32_t a, uint32_t b) {
+  uint32_t product = 0;
+  for (; a != 0; a <<= 1, b = shifted(b, 1))
+    product ^= a >> 31 ? b : 0;
+  return product;
+}
+
 } // namespace
 
 uint32_t crc32(std::string_view bytes, uint32_t previous) {
-  if (bytes.size() >= 2 * kStride && __builtin_cpu_supports("pclmul"))
-    return ~updateByFolding(~previous, bytes);
-  return ~updateByTable(~previous, bytes);
+  return ~update(~previous, bytes);
+}
+
+uint32_t crc32Share(uint32_t checksum, uint64_t bytesAfter) {
+  for (uint32_t power = shifted(0x80000000, 8); bytesAfter != 0;
+       bytesAfter >>= 1, power = multiplied(power, power))
+    if (bytesAfter & 1)
+      checksum = multiplied(checksum, power);
+  return checksum;
 }
 
 } // namespace mlarr

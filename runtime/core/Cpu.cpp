@@ -10,6 +10,9 @@ namespace {
 
 constexpr int kNoLevel = -1;
 
+#ifdef __x86_64__
+constexpr char kChoices[] = "x86-64-v2, x86-64-v3 or x86-64-v4";
+
 /// The levels of the x86-64 psABI. The builtin also checks that the operating
 /// system saves the vector registers.
 int hardwareLevel() {
@@ -26,6 +29,11 @@ int hardwareLevel() {
   return 2;
 #undef HAS
 }
+#else
+constexpr char kChoices[] = "aarch64";
+
+int hardwareLevel() { return 0; }
+#endif
 
 int levelOf(std::string_view target) {
   auto found = std::ranges::find(kCpuTargets, target);
@@ -44,9 +52,8 @@ std::string_view hostTarget() {
     return kCpuTargets[best];
   int level = levelOf(*wanted);
   if (level == kNoLevel)
-    throw Error(ErrorKind::Value,
-                "MLARR_CPU must be x86-64-v2, x86-64-v3 or x86-64-v4, got '" +
-                    *wanted + "'");
+    throw Error(ErrorKind::Value, std::string("MLARR_CPU must be ") + kChoices +
+                                      ", got '" + *wanted + "'");
   if (level > best)
     throw Error(ErrorKind::Value, "MLARR_CPU is " + *wanted +
                                       ", but this CPU supports at most " +

@@ -1,6 +1,7 @@
 #include "runtime/core/Launch.h"
 
 #include "dialect/rules/Error.h"
+#include "runtime/core/Arena.h"
 #include "runtime/core/Counters.h"
 #include "runtime/core/Lapack.h"
 #include "runtime/core/ThreadPool.h"
@@ -30,7 +31,7 @@ constexpr int64_t kGrainsPerThreadAndRound = 8192;
 
 /// One run of a kernel, which sees only the base class.
 struct Call : MlarrServices {
-  Call(std::vector<Result> &results, void *firstResultMemory);
+  Call(std::vector<Result> &results, void *firstResultMemory, Arena *arena);
   ~Call() {
     while (temporaries)
       releaseTemporary(temporaries->payload());
@@ -38,8 +39,10 @@ struct Call : MlarrServices {
 
   void *allocateTemporary(int64_t itemSize, int64_t rank,
                           const int64_t *shape) {
-    Block *block =
-        allocateBlock(checkedByteSize(itemSize, {shape, shape + rank}));
+    int64_t bytes = checkedByteSize(itemSize, {shape, shape + rank});
+    if (void *memory = arena ? arena->allocate(bytes) : nullptr)
+      return memory;
+    Block *block = allocateBlock(bytes);
     block->previous = nullptr;
     block->next = temporaries;
     if (temporaries)
@@ -49,6 +52,8 @@ struct Call : MlarrServices {
   }
 
   void releaseTemporary(void *memory) {
+    if (arena && arena->release(memory))
+      return;
     Block *block = Block::owning(memory);
     (block->previous ? block->previous->next : temporaries) = block->next;
     if (block->next)
@@ -96,6 +101,7 @@ struct Call : MlarrServices {
 
   std::vector<Result> &results;
   void *firstResultMemory;
+  Arena *arena;
   Block *temporaries = nullptr;
   Clock::time_point lastCheck;
   std::exception_ptr error;
@@ -184,7 +190,7 @@ auto service(MlarrServices *services, Arguments... arguments)
   std::longjmp(call.exit, 1);
 }
 
-Call::Call(std::vector<Result> &results, void *firstResultMemory)
+Call::Call(std::vector<Result> &results, void *firstResultMemory, Arena *arena)
     : MlarrServices{.allocate = service<&Call::allocateTemporary>,
                     .release = service<&Call::releaseTemporary>,
                     .result = service<&Call::allocateResult>,
@@ -192,7 +198,7 @@ Call::Call(std::vector<Result> &results, void *firstResultMemory)
                     .scratch = [](MlarrServices *) { return taskScratch; },
                     .fail = service<&Call::raise>,
                     .routine = service<&Call::findRoutine>},
-      results(results), firstResultMemory(firstResultMemory) {}
+      results(results), firstResultMemory(firstResultMemory), arena(arena) {}
 
 /// Apart from `launch`, because a jump leaves the changed locals of the
 /// function that called setjmp indeterminate.
@@ -207,10 +213,10 @@ Call::Call(std::vector<Result> &results, void *firstResultMemory)
 
 void launch(MlarrKernel kernel, const MlarrArgument *tensors,
             const int64_t *sizes, std::vector<Result> &results,
-            void *firstResultMemory) {
+            void *firstResultMemory, Arena *arena) {
   counters().launches.fetch_add(1, std::memory_order_relaxed);
   results.clear();
-  Call call(results, firstResultMemory);
+  Call call(results, firstResultMemory, arena);
   enter(call, kernel, tensors, sizes);
   if (call.error) [[unlikely]] {
     results.clear();

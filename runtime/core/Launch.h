@@ -11,6 +11,8 @@
 
 namespace mlarr {
 
+class Arena;
+
 struct Result {
   BufferRef buffer;
   DType dtype = DType::Bool;
@@ -20,10 +22,11 @@ struct Result {
 /// Runs `kernel` and replaces `results` with its results. Given
 /// `firstResultMemory`, result 0 is written there and its buffer stays null.
 /// On an Error, the call's memory is freed and `results` is empty. Any number
-/// of threads may launch at once.
+/// of threads may launch at once. Large temporaries come from `arena`, if there
+/// is one, which the caller then resets.
 void launch(MlarrKernel kernel, const MlarrArgument *tensors,
             const int64_t *sizes, std::vector<Result> &results,
-            void *firstResultMemory = nullptr);
+            void *firstResultMemory = nullptr, Arena *arena = nullptr);
 
 /// `check` is called about ten times a second, between the parallel loops of a
 /// long launch, and ends the launch by throwing. A launch that works in place

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <immintrin.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -28,6 +27,14 @@ void wake(std::atomic<uint32_t> &word, int count) {
   syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, count, nullptr, nullptr, 0);
 }
 
+void relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
 /// Whether `ready` came true in time. `between` runs every few microseconds.
 bool spinUntil(auto ready, std::chrono::microseconds patience, auto between) {
   if (ready())
@@ -35,7 +42,7 @@ bool spinUntil(auto ready, std::chrono::microseconds patience, auto between) {
   auto deadline = std::chrono::steady_clock::now() + patience;
   do {
     for (int spin = 0; spin < 128; ++spin) {
-      _mm_pause();
+      relax();
       if (ready())
         return true;
     }

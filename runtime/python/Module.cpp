@@ -1,6 +1,7 @@
 // mlarr._runtime. python/mlarr/_runtime.pyi documents it.
 #include "runtime/core/Counters.h"
 #include "runtime/core/Cpu.h"
+#include "runtime/core/KernelCache.h"
 #include "runtime/core/Machine.h"
 #include "runtime/core/ThreadPool.h"
 #include "runtime/python/Eager.h"
@@ -72,6 +73,10 @@ NB_MODULE(_runtime, module) {
   module.def("memory", readMemory);
   module.def("memory_capacity", memoryCapacity);
   module.def("defer_from", [](int64_t elements) { deferFrom = elements; });
+  module.def("cache_folder", [] {
+    std::string path = cacheDirectory();
+    return nb::bytes(path.data(), path.size());
+  });
   module.def("host_target", hostTarget);
   module.def("set_thread_count", setThreadCount);
 }

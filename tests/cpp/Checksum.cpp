@@ -19,6 +19,9 @@ int main() {
     check(crc32(misaligned) == expected);
     check(crc32(misaligned.substr(length / 3),
                 crc32(misaligned.substr(0, length / 3))) == expected);
+    std::string_view tail = misaligned.substr(length / 3);
+    check((crc32Share(crc32(misaligned.substr(0, length / 3)), tail.size()) ^
+           crc32(tail)) == expected);
     bytes += static_cast<char>(random());
     expected = crc32({&bytes.back(), 1}, expected);
   }

@@ -22,14 +22,21 @@ class Split(NamedTuple):
 
 
 def load(graph: Graph, split: Split | None = None) -> _runtime.SharedObject:
+    return load_code(machine_code(graph, _runtime.host_target(), split))
+
+
+def load_code(code: bytes) -> _runtime.SharedObject:
     _locate_lapack()
-    return _runtime.SharedObject(machine_code(graph, _runtime.host_target(), split))
+    return _runtime.SharedObject(code)
+
+
+def key_for(description: str) -> str:
+    return hashlib.sha256(f"{_compiler_version()} {description}".encode()).hexdigest()
 
 
 def machine_code(graph: Graph, target: str, split: Split | None = None) -> bytes:
     """The graph as a shared object."""
-    description = f"{_compiler_version()} {target} {split} {graph.fingerprint}"
-    key = hashlib.sha256(description.encode()).hexdigest()
+    key = key_for(f"{target} {split} {graph.fingerprint}")
     code = _runtime.read_cached_kernel(key)
     if code is None:
         from mlarr._compile import driver

@@ -63,13 +63,56 @@ def compile_graph(graph: Graph, target: str, split: Split | None) -> bytes:
     return compile_module(lambda: build_module(graph, split), target)
 
 
-def compile_module(make_module: Callable[[], ir.Module], target: str) -> bytes:
-    """`make_module` is called again if a failure needs a reproducer."""
+def compile_module(
+    make_module: Callable[[], ir.Module], target: str, done: str | None = None
+) -> bytes:
+    """`make_module` is called again if a failure needs a reproducer.
+
+    `done` is the stage that the module has already reached.
+    """
     with _compiler(), _reporting(make_module, target):
-        module = _lower(make_module(), "llvm", target)
+        module = _lower(make_module(), "llvm", target, done)
         code = _native.emit_shared_object(module, target, toolchain.math_library())
     _runtime.count_compile()
     return code
+
+
+def parse_module(text: str) -> ir.Module:
+    with _compiler():
+        try:
+            return _ir.Module.parse(text)
+        except _ir.MLIRError as cause:
+            raise error.ValueError(f"this compiler cannot read the IR: {cause}") from None
+
+
+def hoist_constants(graph: Graph, count: int, target: str) -> tuple[str, str, list[int]]:
+    """Part a graph whose last `count` inputs are constants, as `mlarr-hoist-constants` does.
+
+    Returns `@prepare` and `@main` as text at the stage "primitives", and the positions of the
+    weights that `@main` takes.
+    """
+
+    def marked() -> ir.Module:
+        module = build_module(graph)
+        marks = [{}] * (len(graph.inputs) - count) + [
+            {"mlarr.constant": _ir.UnitAttr.get()}
+        ] * count
+        attributes = _ir.ArrayAttr.get([*map(_ir.DictAttr.get, marks)])
+        module.body.operations[0].attributes["arg_attrs"] = attributes
+        return module
+
+    with _compiler(), _reporting(marked, target):
+        module = marked()
+        _pass_manager("mlarr-fold-scales").run(module.operation)
+        _lower(module, "primitives", target)
+        _pass_manager("mlarr-hoist-constants,mlarr-simplify-ops").run(module.operation)
+        symbols = _ir.SymbolTable(module.operation)
+        prepare = symbols["prepare"].operation.get_asm(use_local_scope=True)
+        symbols.erase(symbols["prepare"])
+        attributes = symbols["main"].attributes
+        marks = map(_ir.DictAttr, attributes["arg_attrs"] if "arg_attrs" in attributes else ())  # noqa: SIM401
+        weights = [mark["mlarr.weight"].value for mark in marks if "mlarr.weight" in mark]
+        return prepare, module.operation.get_asm(), weights
 
 
 def stage_text(make_module: Callable[[], ir.Module], stage: str, target: str) -> str:
@@ -80,8 +123,9 @@ def stage_text(make_module: Callable[[], ir.Module], stage: str, target: str) ->
         return str(_lower(make_module(), stage, target))
 
 
-def _lower(module: ir.Module, last_stage: str, target: str) -> ir.Module:
-    for stage, pipeline in PIPELINES.items():
+def _lower(module: ir.Module, last_stage: str, target: str, done: str | None = None) -> ir.Module:
+    first = [None, *PIPELINES].index(done)
+    for stage, pipeline in [*PIPELINES.items()][first:]:
         _pass_manager(pipeline.format(target=target)).run(module.operation)
         if stage == last_stage:
             break

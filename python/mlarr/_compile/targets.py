@@ -4,9 +4,14 @@ from mlarr import _runtime
 from mlarr._core.arguments import check_choice
 
 CPU_TARGETS = ("x86-64-v2", "x86-64-v3", "x86-64-v4")
+CROSS_TARGETS = ("aarch64",)
 
 
 def resolve_target(target: str, op: str) -> str:
     """The target's own name; "cpu" is the best one for this machine."""
-    check_choice(target, ("cpu", *CPU_TARGETS), op, "target")
+    check_choice(target, ("cpu", *CPU_TARGETS, *CROSS_TARGETS), op, "target")
     return _runtime.host_target() if target == "cpu" else target
+
+
+def runs_here(target: str) -> bool:
+    return target in CPU_TARGETS[: CPU_TARGETS.index(_runtime.host_target()) + 1]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlarr import _runtime, error
 from mlarr._compile import driver
-from mlarr._compile.targets import resolve_target
+from mlarr._compile.targets import resolve_target, runs_here
 from mlarr._core import arrays
 from mlarr._core.arguments import check_choice
 from mlarr._jit import trees
@@ -43,8 +43,7 @@ class Lowered:
 
     def compile(self) -> Callable[..., Any]:
         """A function for arguments with the dtypes and shapes that were lowered."""
-        # The names of x86-64 levels sort as the levels do.
-        if self.target > _runtime.host_target():
+        if not runs_here(self.target):
             raise error.MXNetError(f"compile: this CPU cannot run {self.target}")
         code = driver.compile_module(self._copy, self.target)
         kernel = _runtime.SharedObject(code).kernel("main")

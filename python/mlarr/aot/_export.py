@@ -1,136 +1,128 @@
-"""Traces a function and writes it, with the arrays that it reads, as an artifact."""
+"""Traces models and writes them, with the arrays that they use, as an artifact."""
 
 from __future__ import annotations
 
-import inspect
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mlarr import error
 from mlarr._compile import cache
-from mlarr._compile.targets import CPU_TARGETS, resolve_target
-from mlarr._core import arrays, modes
-from mlarr._core.arguments import as_axis, is_array
-from mlarr._graph.builder import GraphBuilder
-from mlarr._graph.graph import Graph, Value
-from mlarr._graph.size import Size, describe
-from mlarr._jit.function import flatten_call
-from mlarr._jit.traced import Axis, Traced
+from mlarr._compile.targets import CPU_TARGETS
+from mlarr._core.files import Path, as_path
+from mlarr._graph.graph import Graph
+from mlarr.aot._code import Progress, choose_targets, compile_for
+from mlarr.aot._entry import DynamicAxes, Entry, TracedEntry
+from mlarr.aot._format import CompiledEntry, Stored, check_names, write_artifact
+from mlarr.aot._state import choose_state, reads_of, stored
 
 if TYPE_CHECKING:
-    from mlarr.aot._format import TensorSpec
+    from mlarr.numpy import ndarray
 
-type DynamicAxes = Mapping[int | str, Mapping[int, str]]
+# Every machine that exports can run it, so folded weights have the same bits on all of them.
+_FOLDING_TARGET = CPU_TARGETS[0]
 
 
 def export(
-    function: Callable[..., Any],
+    model: Any,
     args: Any,
-    path: str | os.PathLike[str],
+    path: Path,
     dynamic_axes: DynamicAxes | None = None,
     targets: Sequence[str] | str = CPU_TARGETS,
+    *,
+    output_names: Sequence[str] | None = None,
+    state: Mapping[str, Any] | None = None,
+    keep_ir: bool = False,
+    progress: Progress | None = None,
 ) -> None:
-    """Compile a function or a block, in predict mode, into one file.
+    """Compile a model, in predict mode, into one file with the entry point "main".
 
-    `args` is an example of each input. `dynamic_axes` maps an input, by position or name, to the
-    axes whose sizes may vary and a name for each; axes with one name have one size. Arrays that
-    the function reads, such as parameters, are stored with their present values. The file holds
-    code for each of `targets`, and the runtime picks the best.
+    `model` is a function or a block; a symbol; the (symbol, arg_params, aux_params) of a
+    checkpoint, or its prefix. `args` has an example of each input, in a list, or in a dict that
+    names them. `dynamic_axes` maps an input, by position or name, to the axes whose sizes may vary
+    and a name for each; axes with one name have one size. The file holds code for each of
+    `targets`, and the runtime picks the best.
+
+    Other arrays that the model reads, such as parameters, are constants. Those that it writes, and
+    those that `state` names, are the artifact's state. `keep_ir` stores what `retarget` needs.
+    `progress` is called with a line of text at each step.
     """
-    from mlarr.aot._format import write_artifact
-
-    examples = list(args) if isinstance(args, tuple | list) else [args]
-    leaves, structure = flatten_call(examples, {})
-    if len(leaves) != len(examples) or not all(map(is_array, leaves)):
-        kinds = ", ".join(type(example).__name__ for example in examples)
-        raise error.TypeError(f"export: args must be arrays, got {kinds}")
-    chosen = [targets] if isinstance(targets, str) else list(targets)
-    chosen = sorted({resolve_target(target, "export") for target in chosen})
-    if not chosen:
-        raise error.ValueError("export: needs at least one target")
-    names = _input_names(function, len(leaves))
-    dynamic = _read_dynamic_axes(dynamic_axes or {}, leaves, names)
-
-    with modes.Scope(recording=False, training=False):
-        traced = Traced(function, leaves, structure, dynamic, static_floats=True)
-    graph = _self_checking_graph(traced)
-    inputs, weights = graph.inputs[: len(leaves)], graph.inputs[len(leaves) :]
-    code = {target: cache.machine_code(graph, target) for target in chosen}
-    try:
-        write_artifact(
-            path,
-            inputs=[_spec(name, value) for name, value in zip(names, inputs, strict=True)],
-            outputs=[_spec(f"output{i}", value) for i, value in enumerate(graph.outputs)],
-            weights=[
-                (_spec(f"weight{i}", value), arrays.to_host(array).reshape(-1).view("uint8").data)
-                for i, (value, array) in enumerate(zip(weights, traced.captures, strict=True))
-            ],
-            code=code,
-        )
-    except ValueError as cause:
-        raise error.ValueError(f"export: {cause}") from None
+    entries = {"main": Entry(model, args, dynamic_axes, output_names)}
+    export_entries(entries, path, targets, state=state, keep_ir=keep_ir, progress=progress)
 
 
-def _input_names(function: Callable[..., Any], count: int) -> list[str]:
-    try:
-        parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
-    except (TypeError, ValueError):
-        return [f"input{position}" for position in range(count)]
-    names = [each.name for each in parameters if each.kind < inspect.Parameter.VAR_POSITIONAL]
-    return [names[i] if i < len(names) else f"input{i}" for i in range(count)]
+def export_entries(
+    entries: Mapping[str, Entry],
+    path: Path,
+    targets: Sequence[str] | str = CPU_TARGETS,
+    *,
+    state: Mapping[str, Any] | None = None,
+    keep_ir: bool = False,
+    progress: Progress | None = None,
+) -> None:
+    """Like `export`, for several entry points that share their weights and their state."""
+    path, chosen = as_path(path, "export", "path"), choose_targets(targets, "export")
+    if not isinstance(entries, Mapping) or not all(isinstance(e, Entry) for e in entries.values()):
+        raise error.TypeError(f"export: entries must map names to aot.Entry, got {entries!r}")
+    if not entries:
+        raise error.ValueError("export: needs at least one entry point")
+    if not isinstance(state, Mapping | None):
+        raise error.TypeError(f"export: state must map names to arrays, got {type(state).__name__}")
+    check_names("entry point", entries)
+    report = progress or (lambda line: None)
+
+    traced = {}
+    for name, entry in entries.items():
+        report(f"{name}: tracing")
+        traced[name] = TracedEntry(entry)
+    variables = choose_state([*traced.values()], state or {})
+    compiled = [
+        _compile_entry(name, entry, [*variables], chosen, keep_ir, report)
+        for name, entry in traced.items()
+    ]
+    report(f"writing {path}")
+    write_artifact(path, compiled, [*variables.values()])
 
 
-def _read_dynamic_axes(
-    dynamic_axes: DynamicAxes, leaves: Sequence[Any], names: Sequence[str]
-) -> dict[Axis, tuple[str, int]]:
-    dynamic: dict[Axis, tuple[str, int]] = {}
-    sizes: dict[str, int] = {}
-    for key, axes in dynamic_axes.items():
-        if key not in names and key not in range(len(leaves)):
-            raise error.ValueError(f"export: dynamic_axes has {key!r}, but the inputs are {names}")
-        position = names.index(key) if isinstance(key, str) else key
-        if not isinstance(axes, Mapping) or not all(isinstance(n, str) for n in axes.values()):
-            raise error.TypeError(f'export: dynamic axes look like {{0: "batch"}}, got {axes!r}')
-        for given, name in axes.items():
-            axis = as_axis(given, leaves[position].ndim, "export")
-            size = leaves[position].shape[axis]
-            if sizes.setdefault(name, size) != size:
-                raise error.ValueError(f"export: {name!r} is both {sizes[name]} and {size} in args")
-            # Code treats sizes 0 and 1 specially, so they are no examples of the general case.
-            dynamic[position, axis] = (name, max(size, 2))
-    return dynamic
+def _compile_entry(
+    name: str,
+    entry: TracedEntry,
+    state: Sequence[int],
+    targets: Sequence[str],
+    keep_ir: bool,
+    report: Progress,
+) -> CompiledEntry:
+    from mlarr._compile import driver
+
+    def progress(line: str) -> None:
+        report(f"{name}: {line}")
+
+    needed = reads_of(entry, state)
+    reads = [key for key in state if key in needed]
+    writes = [key for key in state if key in entry.new]
+    constants = [key for key in needed if key not in state]
+    results = [*entry.outputs, *(entry.new[key] for key in writes)]
+    if not results:
+        raise error.TypeError("export: the function must return arrays, or change its state")
+    inputs = [*entry.inputs, *(entry.old[key] for key in reads + constants)]
+    graph = Graph(inputs, entry.operations(results), results)
+
+    progress("folding constants")
+    prepare, main, positions = driver.hoist_constants(graph, len(constants), _FOLDING_TARGET)
+    return CompiledEntry(
+        name,
+        entry.input_specs,
+        entry.output_specs,
+        weights=_weights(prepare, [entry.arrays[key] for key in constants], positions),
+        code=compile_for(main, targets, progress),
+        reads=[*map(state.index, reads)],
+        writes=[*map(state.index, writes)],
+        ir=main if keep_ir else None,
+    )
 
 
-def _self_checking_graph(traced: Traced) -> Graph:
-    """The trace's graph, after checks of all that the trace assumed of the sizes."""
-    graph, scope = traced.program.graph, traced.scope
-    if traced.written:
-        raise error.NotImplementedError(
-            "export: the function writes to an input or to an outside array, as drawing random"
-            " numbers does; an artifact has no state"
-        )
-    if not graph.outputs or len(traced.returned) != len(graph.outputs):
-        raise error.TypeError("export: the function must return arrays, and nothing else")
-
-    checks = GraphBuilder(scope)
-    for guard, size in list(scope.guards.items()):
-        condition = f"{describe(guard.terms, scope.names)} {guard.relation} 0"
-        if guard.relation == "==" and (size - guard.terms[0]).symbol is not None:
-            raise error.ValueError(
-                f"export: a dynamic axis has only one possible size ({condition}); the function"
-                " needs that size, or uses it as a Python int, as len() and range() do"
-            )
-        checks.check_size(size, guard.relation, f"got {{}} where the sizes must give {condition}")
-    return Graph(graph.inputs, [*checks.operations, *graph.operations], graph.outputs)
-
-
-def _spec(name: str, value: Value) -> TensorSpec:
-    from mlarr.aot._format import TensorSpec
-
-    def dimension(size: Any) -> int | str | None:
-        if not isinstance(size, Size):
-            return size
-        return None if size.symbol is None else size.scope.names.get(size.symbol)
-
-    return TensorSpec(name, value.dtype.name, tuple(map(dimension, value.shape)))
+def _weights(prepare: str, constants: list[ndarray], positions: Sequence[int]) -> list[Stored]:
+    pool = list(constants)
+    if any(position >= len(pool) for position in positions):
+        (code,) = compile_for(prepare, [_FOLDING_TARGET], lambda line: None).values()
+        pool += cache.load_code(code).kernel("prepare")(tuple(pool), ())
+    return [stored(pool[position]) for position in positions]

@@ -57,7 +57,22 @@ enum {
 /* Such as "float32", or null for an unknown value. */
 const char *mlarrDTypeName(MlarrDType dtype);
 
-/* A dense row-major tensor in the machine's byte order. */
+/* One of the constants below. */
+typedef int32_t MlarrStorage;
+enum {
+  /* All elements, in row-major order. */
+  MLARR_DENSE,
+  /* A matrix whose row r has the `storedCount` values from position indptr[r]
+   * up to indptr[r + 1], in the columns that `indices` gives for them. Within a
+   * row, columns rise. */
+  MLARR_CSR,
+  /* `storedCount` whole rows. `indices` holds their numbers, which rise. */
+  MLARR_ROW_SPARSE
+};
+
+/* A tensor in the machine's byte order. Zero the fields that you do not use:
+ * `MlarrTensor x = {.data = p, .shape = s, .rank = 2, .dtype = MLARR_FLOAT32};`
+ */
 typedef struct MlarrTensor {
   /* Aligned to the element size. May be null when there are no elements. */
   void *data;
@@ -66,9 +81,19 @@ typedef struct MlarrTensor {
   MlarrDType dtype;
   /* The runtime's hold on an output. Not read in an input. */
   void *owner;
+  /* Where the memory is. Must be 0, the host. */
+  int32_t device;
+
+  MlarrStorage storage;
+  /* The rest is read only for a sparse tensor. `indexType` is that of the
+   * elements of `indices`: MLARR_INT32 or MLARR_INT64, as the spec says. */
+  int64_t storedCount;
+  void *indices;
+  int64_t *indptr;
+  MlarrDType indexType;
 } MlarrTensor;
 
-/* Frees an output's data and shape, and zeroes the struct. Does nothing to a
+/* Frees all that an output points to, and zeroes the struct. Does nothing to a
  * tensor whose `owner` is null. */
 void mlarrTensorRelease(MlarrTensor *tensor);
 
@@ -84,16 +109,25 @@ typedef struct MlarrTensorSpec {
   const MlarrDimension *shape;
   int32_t rank;
   MlarrDType dtype;
+  MlarrStorage storage;
+  MlarrDType indexType;
 } MlarrTensorSpec;
 
-/* A function of a model. */
+/* A function of a model. Later releases may append fields. */
 typedef struct MlarrEntry {
   const char *name;
   const MlarrTensorSpec *inputs;
   const MlarrTensorSpec *outputs;
   int32_t inputCount;
   int32_t outputCount;
+  /* The target of the code in use, such as "x86-64-v3". */
+  const char *target;
 } MlarrEntry;
+
+/* Checks the whole file, and gives its manifest as a vector of uint8: JSON in
+ * UTF-8, with no NUL after it. Loads none of the code, and so works for any
+ * target. The caller frees `text` with mlarrTensorRelease. */
+MlarrStatus mlarrReadManifest(const char *path, MlarrTensor *text);
 
 typedef struct MlarrModel MlarrModel;
 
@@ -105,24 +139,47 @@ MlarrStatus mlarrModelLoad(const char *path, MlarrModel **model);
 /* No call on the model may be running. Its outputs stay valid. Accepts null. */
 void mlarrModelFree(MlarrModel *model);
 
-/* The CPU target of the code in use, such as "x86-64-v3". */
-const char *mlarrModelTarget(const MlarrModel *model);
-
 /* The entry at `index`, or null past the last. Every model has entry 0. An
  * entry and all that it points to live as long as the model. */
 const MlarrEntry *mlarrModelEntry(const MlarrModel *model, int32_t index);
 
-/* Checks the number, dtypes and shapes of inputs. Does not look at `data`. */
+/* Checks the number, dtypes, storage and shapes of inputs. Reads no element. */
 MlarrStatus mlarrEntryCheck(const MlarrEntry *entry, const MlarrTensor *inputs,
                             int32_t inputCount);
 
 /* Checks the inputs, then runs an entry that mlarrModelEntry returned. Inputs
  * are only read, and only during the call. On success the caller owns each of
  * `outputs` and frees it with mlarrTensorRelease. Output data is 64-byte
- * aligned, writable and shared with nothing. */
+ * aligned, writable and shared with nothing. Once a thread has made a call,
+ * more calls with the same shapes take no memory from the system. */
 MlarrStatus mlarrEntryRun(const MlarrEntry *entry, const MlarrTensor *inputs,
                           int32_t inputCount, MlarrTensor *outputs,
                           int32_t outputCount);
+
+/* State: the dense tensors that entries write, or that the export named. Each
+ * load has its own, and starts from the values in the file. Calls that write
+ * state take turns, and others see it as it was between two of them. */
+
+/* The tensor of state at `index`, or null past the last. */
+const MlarrTensorSpec *mlarrModelState(const MlarrModel *model, int32_t index);
+
+/* Copies the named tensors, all as of one moment. The caller frees each of
+ * `tensors` with mlarrTensorRelease. */
+MlarrStatus mlarrModelGetState(const MlarrModel *model,
+                               const char *const *names, MlarrTensor *tensors,
+                               int32_t count);
+
+/* Replaces the named tensors with copies of `tensors`, all at one moment. */
+MlarrStatus mlarrModelSetState(MlarrModel *model, const char *const *names,
+                               const MlarrTensor *tensors, int32_t count);
+
+/* Makes the model draw the numbers that follow `mlarr.random.seed(seed)`. A
+ * model that was never seeded gets a seed from the system when it is loaded. */
+MlarrStatus mlarrModelSeed(MlarrModel *model, uint64_t seed);
+
+/* Writes the artifact with its present state. A file at `path`, which may be
+ * the one that was loaded, is replaced atomically. */
+MlarrStatus mlarrModelSave(const MlarrModel *model, const char *path);
 
 /* How many threads share a loop, the caller included, for all models. Overrides
  * MLARR_NUM_THREADS. */

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import ml_dtypes
 import numpy as np
 import pytest
-from artifact_helpers import affine_inputs, check_affine, load_kernel, refused, write_affine
+from artifact_helpers import affine_inputs, check_affine, load_kernel, refused, stored, write_affine
 
 import mlarr_runtime
 from mlarr.aot._format import TensorSpec
@@ -46,7 +46,7 @@ class ForeignBFloat16:
 def load_copy(path, dtype):
     layout = np.array([DTYPES.index(dtype), dtype.itemsize], "i8")
     spec = TensorSpec("values", dtype.name, ("n",))
-    weights = [(TensorSpec("layout", "int64", (2,)), memoryview(layout))]
+    weights = [stored(layout)]
     return load_kernel(path, "copy", [spec], [spec], weights)
 
 
@@ -64,7 +64,8 @@ def model(artifact):
 
 
 def test_describes_itself(model):
-    assert model.inputs == (("x", "float32", ("batch", 3)), ("shift", "float32", ("batch",)))
+    assert model.inputs[0] == ("x", "float32", ("batch", 3), "default")
+    assert (model.entries, model.state) == (("main",), ())
     assert (model.outputs[1].name, model.outputs[1].shape) == ("rows", ())
     assert "main(x: float32[batch, 3], shift: float32[batch]) -> (y: " in repr(model)
 
@@ -130,7 +131,7 @@ def test_dense_inputs_and_weights_are_not_copied(tmp_path):
     for value in X, Foreign(X), np.broadcast_to(X, X.shape):
         assert model(value) == X.ctypes.data
 
-    model = load_address(tmp_path / "mapped", weights=[(spec, memoryview(X))])
+    model = load_address(tmp_path / "mapped", weights=[stored(X)])
     with open("/proc/self/maps") as maps:
         (line,) = (line for line in maps if str(tmp_path / "mapped") in line)
     start, end = (int(bound, 16) for bound in line.split()[0].split("-"))

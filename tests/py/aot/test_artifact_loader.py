@@ -11,6 +11,7 @@ from artifact_helpers import (
     FIXTURES,
     INCLUDE,
     KERNELS,
+    SCALE,
     affine_inputs,
     assemble,
     check_affine,
@@ -18,6 +19,7 @@ from artifact_helpers import (
     edited_manifest,
     refused,
     split,
+    stored,
     write_affine,
 )
 
@@ -33,10 +35,6 @@ def tripwire(tmp_path):
     source = "__attribute__((constructor)) static void trip(void) { __builtin_trap(); }"
     code = compile_library(KERNELS + source, "-Wl,-z,noseparate-code")
     return write_affine(tmp_path / "tripwire.mlarr", code={"x86-64-v2": code})
-
-
-def test_reads_format_version_1():
-    check_affine(load(FIXTURES / "format1.mlarr"), *affine_inputs(100))
 
 
 def test_any_altered_byte_or_truncation_is_refused(tripwire):
@@ -121,6 +119,7 @@ def places(node):
 
 def test_a_wrong_value_anywhere_in_the_manifest_is_refused(tripwire):
     manifest, data = split(tripwire)
+    del manifest["producer"]
     for container, key in list(places(manifest)):
         right = container[key]
         for container[key] in [-1, 1.5, 2**63, True, "", "a\0", {}, [[]]]:
@@ -145,20 +144,56 @@ def test_chooses_the_best_code_that_the_cpu_runs(tmp_path, monkeypatch):
 
 
 def test_entry_points_share_a_file(artifact):
-    count = {"name": "count", "dtype": "int64", "shape": []}
-    row = {"name": "row", "dtype": "int64", "shape": [None]}
+    count = {"name": "count", "dtype": "int64", "shape": [], "storage": "default"}
     with edited_manifest(artifact) as manifest:
-        manifest["entries"].append({"name": "arange", "inputs": [count], "outputs": [row]})
+        (main,) = manifest["entries"]
+        code = [main["code"][0] | {"function": "arange", "weights": []}]
+        signature = {"inputs": [count], "outputs": [count | {"shape": [None]}]}
+        manifest["entries"].append(main | signature | {"name": "a range", "code": code})
+    assert (load(artifact).name, load(artifact).entries) == ("main", ("main", "a range"))
+    assert load(artifact, "a range")(np.int64(3)).tolist() == [0, 1, 2]
+    with refused(ValueError, r"\['main', 'a range'\], not 'train'"):
+        load(artifact).entry("train")
+    with edited_manifest(artifact) as manifest:
+        manifest["entries"][1]["code"][0]["function"] = "train"
+    with refused(ValueError, "lacks the function 'train'"):
+        load(artifact)
+    with edited_manifest(artifact) as manifest:
+        manifest["entries"][1]["name"] = "main"
+    with refused(ValueError, "'main' twice"):
+        load(artifact)
+
+
+def test_later_additions_are_passed_over(artifact):
+    with edited_manifest(artifact) as manifest:
         manifest["a later addition"] = {"is": "ignored"}
-    assert load(artifact).name == "main"
-    assert load(artifact, "arange")(np.int64(3)).tolist() == [0, 1, 2]
-    with refused(ValueError, r"\['main', 'arange'\], not 'train'"):
-        load(artifact, "train")
-    for name, message in [("main", "'main' twice"), ("train", "lacks the entry point 'train'")]:
-        with edited_manifest(artifact) as manifest:
-            manifest["entries"][1]["name"] = name
-        with refused(ValueError, message):
-            load(artifact)
+        code = manifest["entries"][0]["code"]
+        code += [{"target": "sm_90", "kernels": {}}, {"target": "x86-64-v3", "abi": 2}]
+    check_affine(load(artifact), *affine_inputs())
+    with edited_manifest(artifact) as manifest:
+        manifest["entries"][0]["code"][0]["abi"] = 2
+    with refused(ValueError, "needs a newer runtime"):
+        load(artifact)
+
+
+def test_damage_anywhere_in_large_weights_is_refused(tmp_path):
+    weights = [stored(SCALE), stored(np.arange(3 << 19))]
+    path = write_affine(tmp_path / "large", weights=weights)
+    check_affine(load(path), *affine_inputs())
+    with path.open("r+b", buffering=0) as file:
+        for position in range(1 << 20, path.stat().st_size, 1 << 20):
+            byte = os.pread(file.fileno(), 1, position)
+            os.pwrite(file.fileno(), bytes([byte[0] ^ 4]), position)
+            with refused(ValueError, "checksum of its code and weights"):
+                load(path)
+            os.pwrite(file.fileno(), byte, position)
+
+
+def test_inspect_checks_the_file_and_loads_no_code(tripwire):
+    assert mlarr_runtime.inspect(tripwire) == split(tripwire)[0]
+    tripwire.write_bytes(tripwire.read_bytes()[:-1])
+    with refused(ValueError, "cannot read .* truncated"):
+        mlarr_runtime.inspect(tripwire)
 
 
 def test_dropping_a_model_unmaps_its_file(artifact):
@@ -193,7 +228,9 @@ def test_a_c_program_uses_the_api(artifact, tmp_path):
         "2 main: input 'x' must have shape (batch, 3), got a null shape",
         "2 main: input 'x' must have shape (batch, 3), got (-2, 3)",
         "2 main: input 'x' has null data",
-        "2 main: the data of input 'x' must be aligned to 4 bytes",
+        "2 main: input 'x' must have its data aligned to 4 bytes",
+        "3 main: input 'x' must be on device 0, got 1",
+        "3 main: input 'x' must have the storage default, got csr",
         "3 main: expected 2 inputs, got 1",
         "3 main: the number of outputs must be 2, got 1",
         "2 main: a list of tensors is null or has a negative length",

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import mlarr_runtime
-from mlarr.aot._format import TensorSpec, write_artifact
+from mlarr.aot._format import CompiledEntry, Stored, TensorSpec, write_artifact
 
 FIXTURES = Path(__file__).parent / "fixtures"
 INCLUDE = Path(__file__).parents[3] / "runtime" / "include"
@@ -29,18 +29,23 @@ def compile_library(source, *options):
         return Path(folder, "a.out").read_bytes()
 
 
-def write_affine(path, **changes):
-    """The kernel `main`, with any argument of write_artifact replaced."""
+def stored(array, name=""):
+    return Stored(array.dtype.name, array.shape, memoryview(array), name)
+
+
+def write_affine(path, state=(), **changes):
+    """The kernel `main`, with any field of its entry replaced."""
     arguments = {
+        "name": "main",
         "inputs": [
             TensorSpec("x", "float32", ("batch", 3)),
             TensorSpec("shift", "float32", ("batch",)),
         ],
         "outputs": [TensorSpec("y", "float32", ("batch", 3)), TensorSpec("rows", "int64", ())],
-        "weights": [(TensorSpec("scale", "float32", (3,)), memoryview(SCALE))],
+        "weights": [stored(SCALE)],
         "code": {"x86-64-v2": compile_library(KERNELS)},
     }
-    write_artifact(path, **arguments | changes)
+    write_artifact(path, [CompiledEntry(**arguments | changes)], state)
     return path
 
 
@@ -80,8 +85,7 @@ def edited_manifest(path):
 
 def load_kernel(path, name, inputs, outputs, weights=()):
     """Another kernel than `main`, as a model's only entry point."""
-    with edited_manifest(write_affine(path, inputs=inputs, outputs=outputs, weights=weights)) as m:
-        m["entries"][0]["name"] = name
+    write_affine(path, name=name, function=name, inputs=inputs, outputs=outputs, weights=weights)
     return mlarr_runtime.load(path)
 
 

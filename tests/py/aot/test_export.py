@@ -81,7 +81,8 @@ def test_default_targets_include_an_old_cpu(path, monkeypatch):
     [
         (lambda x: x[len(x) - 1], BATCH, ValueError, "only one possible size"),
         (lambda x: x + np.ones((4, 2)), BATCH, ValueError, "only one possible size"),
-        (lambda x: x + np.random.uniform(), None, NotImplementedError, "no state"),
+        (lambda x: x.__iadd__(1), None, ValueError, "writes to its input 'x'"),
+        (lambda x: None, None, TypeError, "must return arrays, or change its state"),
         (lambda x: (x, 3), None, TypeError, "must return arrays"),
         (abs, {1: {0: "n"}}, ValueError, "dynamic_axes has 1"),
         (abs, {0: {2: "n"}}, ValueError, "axis 2 is out of bounds"),
@@ -97,7 +98,7 @@ def test_refusals_leave_the_old_file(path, function, dynamic_axes, kind, message
 
 
 def test_digits_example():
-    example = Path(__file__).parents[2] / "examples" / "digits.py"
+    example = Path(__file__).parents[3] / "examples" / "digits.py"
     lines = subprocess.check_output([sys.executable, example], text=True).splitlines()
     (accuracy,) = [line for line in lines if line.startswith("test accuracy: ")]
     assert float(accuracy.split()[-1]) >= 0.95

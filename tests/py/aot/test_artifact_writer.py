@@ -3,20 +3,19 @@ import resource
 
 import numpy as np
 import pytest
-from artifact_helpers import affine_inputs, assemble, check_affine, split, write_affine
+from artifact_helpers import affine_inputs, assemble, check_affine, split, stored, write_affine
 
 import mlarr_runtime
-from mlarr.aot._format import TensorSpec
+from mlarr.aot._format import Stored, TensorSpec
 
 
 def weight(shape, values, dtype="float32"):
-    return [(TensorSpec("w", dtype, shape), memoryview(values))]
+    return [Stored(dtype, shape, memoryview(values))]
 
 
 def test_layout_follows_the_specification(tmp_path):
     values = [np.arange(5, dtype="i1"), np.zeros((0, 3), "f4"), np.eye(2, 3).T, np.array(7, "u2")]
-    weights = [(TensorSpec("w", a.dtype.name, a.shape), memoryview(a)) for a in values]
-    path = write_affine(tmp_path / "a", weights=weights)
+    path = write_affine(tmp_path / "a", weights=[*map(stored, values)])
     manifest, data = split(path)
     for record, array in zip(manifest["weights"], values, strict=True):
         assert record["offset"] % 64 == 0
@@ -42,8 +41,7 @@ def test_same_inputs_give_the_same_bytes(tmp_path):
         ({"outputs": [TensorSpec("a", "int8", (-1,))]}, ValueError, "impossible size"),
         ({"outputs": [TensorSpec("a", "int8", (1,) * 33)]}, ValueError, "33 axes"),
         ({"weights": weight((3,), bytes(8))}, ValueError, "needs 12 bytes, got 8"),
-        ({"weights": weight(("n",), bytes(8))}, ValueError, "fixed shape"),
-        ({"weights": weight((2,), np.ones(2, ">f4"))}, ValueError, "little-endian"),
+        ({"state": [stored(np.ones(2), "m")] * 2}, ValueError, "2 state tensors have the name"),
     ],
 )
 def test_bad_arguments_leave_the_old_file(artifact, changes, builtin, message):
@@ -85,7 +83,7 @@ def test_replacing_keeps_links_modes_and_loaded_models(artifact):
     artifact.chmod(0o600)
     write_affine(link, weights=weight((3,), np.zeros(3, "f4")))
     assert link.is_symlink() and artifact.stat().st_mode & 0o777 == 0o600
-    assert split(artifact)[0]["weights"][0]["name"] == "w"
+    assert not mlarr_runtime.load(artifact)(np.ones((1, 3), "f4"), np.zeros(1, "f4"))[0].any()
     check_affine(model, *affine_inputs())
 
 
@@ -93,7 +91,7 @@ def test_unusable_paths_are_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent/model"):
         write_affine(tmp_path / "absent" / "model")
     (tmp_path / "folder").mkdir()
-    with pytest.raises(IsADirectoryError):
+    with pytest.raises(OSError, match="directory"):
         write_affine(tmp_path / "folder")
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(ValueError, match="not a regular file"):
