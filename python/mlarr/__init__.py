@@ -40,7 +40,10 @@ context = device
 # These load when they are first used, which keeps `import mlarr` quick.
 _ON_DEMAND = (
     "attribute",
+    "engine",
     "executor",
+    "operator",
+    "runtime",
     "name",
     "symbol",
     "aot",

@@ -13,10 +13,12 @@ from mlarr._core import arrays, modes
 from mlarr._core.arguments import check_choice, is_array
 
 if TYPE_CHECKING:
+    from mlarr.ndarray import NDArray
     from mlarr.numpy import ndarray
 
 __all__ = [
     "Function",
+    "NDArray",
     "backward",
     "grad",
     "is_recording",
@@ -29,6 +31,15 @@ __all__ = [
     "set_training",
     "train_mode",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # MXNet programs get this name from `import *`. It is slow to import.
+    if name == "NDArray":
+        from mlarr.ndarray import NDArray
+
+        return NDArray
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def is_recording() -> bool:
@@ -144,8 +155,8 @@ def grad(
     retain_graph: bool | None = None,
     create_graph: bool = False,
     train_mode: bool = True,
-) -> Any:
-    """Return the gradients of `heads` for `variables`, and leave their `grad` alone.
+) -> list[Any]:
+    """Return a list of the gradients of `heads` for `variables`, and leave their `grad` alone.
 
     A variable is an array that had `attach_grad`, or a result that was recorded. With
     `create_graph` the computation is recorded, so that it has gradients of its own.
@@ -172,5 +183,4 @@ def grad(
             )
     is_sequence = isinstance(variables, list | tuple)
     pairs = zip(results, variables if is_sequence else [variables], strict=True)
-    matched = [result if is_array(given) else result.as_nd_ndarray() for result, given in pairs]
-    return matched if is_sequence else matched[0]
+    return [result if is_array(given) else result.as_nd_ndarray() for result, given in pairs]

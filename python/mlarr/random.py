@@ -52,3 +52,13 @@ def next_key() -> ndarray:
         with modes.Scope(recording=False):
             arrays.overwrite(state, ops.add(state, step))
     return key
+
+
+def __getattr__(name: str) -> Any:
+    """The samplers of `nd.random` are also here."""
+    if not name.startswith("_"):
+        from mlarr.ndarray import random
+
+        if name in random.__all__:
+            return getattr(random, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -174,14 +174,14 @@ def test_create_graph_to_the_fourth_order():
     with autograd.record():
         y = x * x * x * x * x
     for expected in (80, 160, 240, 240):
-        y = autograd.grad(y, x, create_graph=True)
+        (y,) = autograd.grad(y, x, create_graph=True)
         assert y.item() == expected
 
 
 def test_gradient_penalty_reaches_variables_and_head_gradients():
     x, w, head = variable(3), variable(2), variable(1)
     with autograd.record():
-        slope = autograd.grad(w * x * x, x, head, create_graph=True)
+        (slope,) = autograd.grad(w * x * x, x, head, create_graph=True)
         penalty = slope * slope
     penalty.backward()
     assert [each.grad.item() for each in (x, w, head)] == [96, 144, 288]
@@ -192,7 +192,7 @@ def test_nd_arrays_share_the_tape():
     x.attach_grad()
     with autograd.record():
         y = np.square(x * 2).as_nd_ndarray()
-    gradient = autograd.grad(y, x, retain_graph=True)
+    (gradient,) = autograd.grad(y, x, retain_graph=True)
     autograd.backward([y])
     assert type(gradient) is type(x.grad) is nd.NDArray
     assert gradient.asnumpy().tolist() == x.grad.asnumpy().tolist() == [16, 24]

@@ -62,7 +62,7 @@ def test_higher_orders_flow_through_saved_arguments_and_results():
     with autograd.record():
         y = Exp()(x) + Products()(x, x * x, 1)[0]
     for polynomial in (0.75, 3, 6):
-        y = autograd.grad(y, x, create_graph=True)
+        (y,) = autograd.grad(y, x, create_graph=True)
         assert y.item() == pytest.approx(1.6487213 + polynomial)
 
 

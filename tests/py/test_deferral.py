@@ -161,7 +161,7 @@ def test_second_derivative_of_large_arrays():
     x = ramp()
     x.attach_grad()
     with autograd.record():
-        slope = autograd.grad((x * x * x).sum(), x, create_graph=True)
+        (slope,) = autograd.grad((x * x * x).sum(), x, create_graph=True)
     slope.backward()
     assert_allclose(x.grad, 6 * x.asnumpy())
 

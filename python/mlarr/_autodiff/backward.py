@@ -77,8 +77,12 @@ def propagate(
     *,
     retain_graph: bool,
     create_graph: bool,
+    spares_unused: bool = False,
 ) -> dict[Source, ndarray]:
-    """The gradient of each target that one reaches. `nodes` is used up."""
+    """The gradient of each target that one reaches. `nodes` is used up.
+
+    With `spares_unused`, nodes that lead to no target are not freed.
+    """
     holders = {node for node, _ in targets}
     live = set(holders)
     for node in nodes:
@@ -109,7 +113,7 @@ def propagate(
                 for origin, is_wanted, gradient in steps:
                     if origin is not None and is_wanted and gradient is not None:
                         accumulate(origin, gradient)
-            if not retain_graph:
+            if not retain_graph and (node in live or not spares_unused):
                 node.release()
     return found
 
@@ -170,7 +174,12 @@ def gradients(
     seeds = seeds_for(heads, cotangents)
     nodes = reachable([source for source, _ in seeds], op, [node for node, _ in targets])
     found = propagate(
-        nodes, seeds, set(targets), retain_graph=retain_graph, create_graph=create_graph
+        nodes,
+        seeds,
+        set(targets),
+        retain_graph=retain_graph,
+        create_graph=create_graph,
+        spares_unused=True,
     )
     with modes.Scope(recording=create_graph):
         results = [

@@ -3,16 +3,23 @@
 # Importing a family puts its operators in the table.
 from mlarr._classic import (  # noqa: F401
     activations,
+    boxes,
     creation,
+    custom,
     elementwise,
+    heads,
     indexing,
     layers,
+    linalg,
     normalization,
     products,
     reductions,
+    resizing,
+    sampling,
     sequences,
     shapes,
     sparse,
+    spatial,
 )
 from mlarr._classic.namespaces import METHODS, expose
 from mlarr._classic.table import OPERATORS, Operator, find, operator

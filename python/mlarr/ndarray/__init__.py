@@ -7,6 +7,7 @@ from mlarr.ndarray._creation import *
 from mlarr.ndarray._functions import expose as _expose
 from mlarr.ndarray._mixed import *
 from mlarr.ndarray.ndarray import NDArray
+from mlarr.ndarray.utils import *
 from mlarr.numpy_extension import waitall
 
 _OWN = tuple(name for name in globals() if name[0] != "_" and name not in ("np", "npx"))

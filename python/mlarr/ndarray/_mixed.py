@@ -6,7 +6,9 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mlarr import error
 from mlarr import numpy as np
+from mlarr._classic import custom
 from mlarr._classic.elementwise import ARITHMETIC, PREDICATES, as_element
 from mlarr._core import arrays
 from mlarr._core.arguments import as_sequence, is_array
@@ -14,6 +16,7 @@ from mlarr.ndarray import _internal, op
 from mlarr.ndarray.ndarray import NDArray, wrap
 
 __all__ = [
+    "Custom",
     "add",
     "concatenate",
     "divide",
@@ -97,6 +100,16 @@ def histogram(a: NDArray, bins: Any = 10, range: Any = None) -> list[NDArray]:
     if isinstance(bins, NDArray):
         return _internal._histogram(a, bins)
     return _internal._histogram(a, bin_cnt=bins, range=range)
+
+
+def Custom(*data: NDArray, op_type: str, **options: Any) -> Any:
+    """An operator of `mlarr.operator.register`. Inputs may be given by their names."""
+    call = {key: options.pop(key) for key in ("out", "name") if key in options}
+    named = {key: options.pop(key) for key, x in list(options.items()) if isinstance(x, NDArray)}
+    remaining = custom.input_names(custom.describe(op_type, **options))[len(data) :]
+    if named.keys() != set(remaining):
+        raise error.TypeError(f"Custom: {op_type!r} also needs {remaining}, got {list(named)}")
+    return op.Custom(*data, *map(named.get, remaining), op_type=op_type, **call, **options)
 
 
 def onehot_encode(indices: NDArray, out: NDArray) -> NDArray:

@@ -148,6 +148,17 @@ class NDArray(Front, abc.ABC):  # Abstract so that `np` arrays count as instance
         gradient = self._array.grad
         return None if gradient is None else wrap(gradient)
 
+    @property
+    def _fresh_grad(self) -> bool:
+        """Whether `backward` has written the gradient. Hand-written trainers read and reset it."""
+        return self._array.grad is not None and self._array._variable.is_fresh
+
+    @_fresh_grad.setter
+    def _fresh_grad(self, is_fresh: bool) -> None:
+        if self._array.grad is None:
+            raise error.ValueError("_fresh_grad: call attach_grad() first")
+        self._array._variable.is_fresh = bool(is_fresh)
+
     def backward(
         self, out_grad: Any = None, retain_graph: bool = False, train_mode: bool = True
     ) -> None:

@@ -33,7 +33,7 @@ def _counter(size: Any, axis: int) -> ndarray:
     return along(ops.iota(shape=(size,), axis=0, dtype=dtypes.INT64), axis, 7)
 
 
-def _neighbours(position: ndarray, size: Any, fades: bool) -> list[tuple[ndarray, ndarray]]:
+def nearest_pixels(position: ndarray, size: Any, fades: bool) -> list[tuple[ndarray, ndarray]]:
     """The two pixels around each position, with their weights.
 
     If the image `fades`, it is surrounded by pixels of 0. Otherwise it drops to 0 at positions 0
@@ -65,7 +65,7 @@ def _sample(data: ndarray, offset: ndarray, mask: ndarray | None, sliding: Slidi
         part = (batch, groups * taps, 1, *counts)
         moves = ops.slice(pairs, offsets=(0, 0, axis, 0, 0), sizes=part, strides=(1,) * 5)
         position = arrays.reshaped(moves, grid) + (start + _counter(length, 3 + axis) * dilation)
-        return _neighbours(position, sizes[axis], fades=mask is not None)
+        return nearest_pixels(position, sizes[axis], fades=mask is not None)
 
     planes = arrays.reshaped(data, (batch, groups, channels // groups, *sizes))
     plane = [_counter(size, axis) for axis, size in enumerate(planes.shape[:3])]
