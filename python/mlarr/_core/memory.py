@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy
 
-from mlarr import _runtime, error
+from mlarr import _runtime
 from mlarr._core import arrays
 from mlarr._core.arguments import Shape
 from mlarr._core.dtypes import DType
@@ -25,14 +24,8 @@ def bytes_of(array: ndarray) -> memoryview:
 
 
 def allocate(shape: Shape, dtype: DType) -> tuple[ndarray, memoryview]:
-    """An array of zeros and its memory, which the caller fills before anyone uses the array."""
-    size = math.prod(shape) * dtype.itemsize
-    try:
-        # Pages that are only read cost no memory, so this is not a second copy.
-        zeros = numpy.zeros(size, "uint8")
-    except MemoryError:
-        raise error.MemoryError(f"cannot allocate {size} bytes for shape {shape}") from None
-    array = _runtime.from_bytes(zeros.data, shape, dtype)
+    """A new array and its memory, which the caller fills before anyone uses the array."""
+    array = _runtime.empty(shape, dtype)
     return array, _memory(array)
 
 

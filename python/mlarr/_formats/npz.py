@@ -55,9 +55,10 @@ def _members_of(name: str, array: ndarray) -> dict[str, ndarray | numpy.ndarray]
     stype = sparse.stype_of(array)
     if stype == "default":
         return {name: array}
-    parts = {"shape": numpy.array(array.shape, "int64"), "format": numpy.array(stype.encode())}
+    parts: dict[str, ndarray | numpy.ndarray] = {**sparse.split(array)}
+    parts.update(shape=numpy.array(array.shape, "int64"), format=numpy.array(stype.encode()))
     folder = name and f"{name}/"
-    return {folder + part: value for part, value in {**sparse.split(array), **parts}.items()}
+    return {folder + part: value for part, value in parts.items()}
 
 
 def read(stream: IO[bytes], size: int) -> dict[str, ndarray]:

@@ -70,7 +70,9 @@ def _read_name(reader: Reader) -> str:
 def _read_record(reader: Reader) -> ndarray:
     (version,) = reader.numbers("I", "its header")
     stype = _read_stype(reader) if version in (_V2, _V3) else "default"
-    stored_shape = None if stype == "default" else _read_shape(reader)
+    if stype != "default":
+        # MXNet writes the values' shape before it waits for them, so only the indices' is right.
+        _read_shape(reader)
     if version in (_V1, _V2, _V3):
         shape = _read_shape(reader)
     elif version <= _runtime.MAX_RANK:
@@ -81,12 +83,11 @@ def _read_record(reader: Reader) -> ndarray:
         raise ValueError(_NO_VALUES)
     reader.bytes(len(_CPU), "its device")
     dtype = _read_dtype(reader)
-    if stored_shape is None:
+    if stype == "default":
         return reader.array(shape, dtype)
     names = sparse.COMPONENTS[stype]
-    types = [(dtype, stored_shape)] + [
-        (_read_dtype(reader), _read_shape(reader)) for _ in names[1:]
-    ]
+    types = [(_read_dtype(reader), _read_shape(reader)) for _ in names[1:]]
+    types.insert(0, (dtype, types[-1][1] + (shape[1:] if stype == "row_sparse" else ())))
     parts = [reader.array(part_shape, part_dtype) for part_dtype, part_shape in types]
     return sparse.assemble(stype, shape, dict(zip(names, parts, strict=True)))
 
@@ -117,18 +118,20 @@ def _read_shape(reader: Reader) -> tuple[int, ...]:
 def write(file: IO[bytes], saved: list[ndarray] | dict[str, ndarray]) -> None:
     names = [name.encode() for name in saved] if isinstance(saved, dict) else []
     file.write(MAGIC + struct.pack("<8xQ", len(saved)))
-    for array in saved.values() if isinstance(saved, dict) else saved:
-        _write_record(file, array)
+    listed = saved.values() if isinstance(saved, dict) else saved
+    # MXNet reads V3 only in NumPy mode. Its Gluon reads V2 in either, but V2 has no scalars.
+    version = _V2 if all(array.ndim for array in listed) else _V3
+    for array in listed:
+        _write_record(file, array, version)
     file.write(struct.pack("<Q", len(names)))
     for name in names:
         file.write(struct.pack("<Q", len(name)) + name)
 
 
-def _write_record(file: IO[bytes], array: ndarray) -> None:
+def _write_record(file: IO[bytes], array: ndarray, version: int) -> None:
     stype = sparse.stype_of(array)
     parts = [array] if stype == "default" else list(sparse.split(array).values())
-    # MXNet reads V2 in either NumPy mode, and V3 only in one, so only scalars get V3.
-    file.write(struct.pack("<Ii", _V2 if array.ndim else _V3, _STYPES.index(stype)))
+    file.write(struct.pack("<Ii", version, _STYPES.index(stype)))
     if stype != "default":
         file.write(_shape_field(parts[0]))
     file.write(_shape_field(array) + _CPU + _dtype_field(array))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlarr._sparse import construct
+from mlarr._sparse import construct, formats
 from mlarr.numpy import ndarray
 
 # In the order of a `.params` record.
@@ -12,7 +12,7 @@ COMPONENTS = {"row_sparse": ("data", "indices"), "csr": ("data", "indptr", "indi
 
 
 def stype_of(array: ndarray) -> str:
-    stype = getattr(array, "stype", "default")
+    stype = array.stype
     if stype != "default" and stype not in COMPONENTS:
         raise ValueError(f"files cannot hold {stype} arrays; convert with tostype('csr')")
     return stype
@@ -24,4 +24,11 @@ def split(array: ndarray) -> dict[str, ndarray]:
 
 def assemble(stype: str, shape: tuple[int, ...], parts: dict[str, ndarray]) -> ndarray:
     build: Any = construct.csr if stype == "csr" else construct.row_sparse
-    return build(**parts, shape=shape, op=f"a {stype} array")
+    try:
+        # MXNet stores no indptr for a matrix without entries.
+        if not any(part.size for part in parts.values()) and stype == "csr":
+            storage = formats.storage_for(stype, shape, "csr")
+            return construct.zeros(storage, shape, parts["data"].dtype)
+        return build(**parts, shape=shape, op=f"a {stype} array")
+    except (IndexError, TypeError) as cause:
+        raise ValueError(cause) from None

@@ -14,6 +14,7 @@ import zipfile
 import numpy
 import pytest
 import safetensors.numpy
+import scipy.sparse
 
 from mlarr import error, np, npx
 from mlarr._core import dtypes
@@ -76,11 +77,40 @@ def test_reads_what_mxnet_wrote(version, either_mode):
     assert described(modern["bool"]) == ("bool", (4, 3), numpy.array(TABLE, bool).tolist())
 
 
-@pytest.mark.parametrize("name", ["mxnet1-dense", "mxnet1-list", "mxnet2-dense"])
+@pytest.mark.parametrize("name", ["mxnet1-dense", "mxnet1-list", "mxnet1-numpy", "mxnet2-dense"])
 def test_writes_the_bytes_that_mxnet_does(path, name):
     original = FIXTURES / f"{name}.params"
     save_arrays(path, load_arrays(original))
     assert path.read_bytes() == original.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["1-sparse.params", "2-sparse.params", "2-sparse.npz"])
+def test_sparse_arrays_come_back(path, name, either_mode):
+    loaded = load_arrays(FIXTURES / f"mxnet{name}")
+    save_arrays(path, loaded, name.partition(".")[2])
+    for arrays in (loaded, load_arrays(path)):
+        assert list(arrays) == ["csr", "row_sparse", "no csr", "no row_sparse"]
+        for key, array in arrays.items():
+            assert array.stype == key.removeprefix("no ")
+            assert (array.asnumpy() == numpy.array(TABLE) * (key == array.stype)).all()
+
+
+def test_sparse_array_that_mxnet_saved_while_computing_it():
+    data = bytearray((FIXTURES / "mxnet1-sparse.params").read_bytes())
+    stored_count = slice(36, 44)
+    assert data[stored_count] == struct.pack("<q", 3)
+    data[stored_count] = bytes(8)
+    assert load_buffer(data)["csr"].asnumpy().tolist() == TABLE
+
+
+def test_sparse_matrices_go_to_and_from_scipy(tmp_path):
+    path = tmp_path / "matrix.npz"
+    scipy.sparse.save_npz(path, scipy.sparse.csr_array(TABLE))
+    npx.save(path, npx.load(path)[""])
+    assert scipy.sparse.load_npz(path).toarray().tolist() == TABLE
+    scipy.sparse.save_npz(path, scipy.sparse.coo_array(TABLE))
+    with pytest.raises(error.ValueError, match="'coo'; save it as 'csr'"):
+        npx.load(path)
 
 
 def test_reads_the_layouts_before_1_0():
@@ -173,7 +203,7 @@ def test_refused_save_keeps_the_old_file(path):
     assert npx.load(path).tolist() == [1] and list(path.parent.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("source", ["mxnet1-dense.params", "mxnet1-numpy.params", "safetensors"])
+@pytest.mark.parametrize("source", ["mxnet1-dense.params", "mxnet1-sparse.params", "safetensors"])
 def test_mutated_file_loads_or_is_explained(path, source):
     if source == "safetensors":
         save_arrays(path, load_arrays(FIXTURES / "mxnet1-dense.params"), source)
