@@ -27,8 +27,9 @@ from mlarr.error import MXNetError
 from mlarr.util import is_np_array, is_np_shape, np_array, np_shape, set_np_shape, use_np_shape
 
 if TYPE_CHECKING:
-    from mlarr import aot, gluon, initializer, optimizer
+    from mlarr import aot, gluon, initializer, io, kvstore, optimizer
     from mlarr import initializer as init
+    from mlarr import kvstore as kv
     from mlarr import ndarray as nd
     from mlarr import numpy_extension as npx
     from mlarr import symbol as sym
@@ -40,8 +41,11 @@ context = device
 # These load when they are first used, which keeps `import mlarr` quick.
 _ON_DEMAND = (
     "attribute",
+    "compat",
     "engine",
     "executor",
+    "io",
+    "kvstore",
     "operator",
     "runtime",
     "name",
@@ -57,6 +61,7 @@ _ON_DEMAND = (
 _SHORT_NAMES = {
     "context": "device",
     "init": "initializer",
+    "kv": "kvstore",
     "nd": "ndarray",
     "np": "numpy",
     "npx": "numpy_extension",
@@ -96,9 +101,12 @@ __all__ = [
     "grad",
     "init",
     "initializer",
+    "io",
     "is_np_array",
     "is_np_shape",
     "jit",
+    "kv",
+    "kvstore",
     "nd",
     "np",
     "np_array",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
 import re
@@ -13,14 +12,12 @@ from typing import Any
 import numpy
 
 from mlarr import error
-from mlarr._core import arrays, dtypes
+from mlarr._core import arrays, dtypes, files, text
 from mlarr.device import Device, placed
 from mlarr.numpy._ndarray import ndarray
 
 __all__ = ["genfromtxt"]
 
-# The "#" of a spreadsheet's error value, which would silently turn its row into a comment.
-_ERROR_MARK = re.compile(r"#(?=N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 _QUOTED_NUMBER = re.compile(r'"([-+.\deE]+)"')
 
 
@@ -48,7 +45,7 @@ def genfromtxt(
         lines = _read_lines(fname, encoding) if is_path else _decode_lines(fname, encoding)
         if not (args or options.keys() & {"comments", "converters", "missing_values"}):
             # Spaces, so that columns of fixed width stay in place.
-            lines = [_QUOTED_NUMBER.sub(r" \1 ", _ERROR_MARK.sub(" ", line)) for line in lines]
+            lines = [_QUOTED_NUMBER.sub(r" \1 ", text.ERROR_MARK.sub(" ", line)) for line in lines]
         table = _parse(lines, (dtype, *args), options, source)
     except (ValueError, OverflowError, EOFError) as cause:
         raise error.ValueError(f"{source}: {cause}") from None
@@ -60,27 +57,13 @@ def genfromtxt(
 
 
 def _read_lines(path: Any, encoding: str | None) -> list[str]:
-    import bz2
-    import gzip
-    import lzma
-
-    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-    with openers.get(os.path.splitext(path)[1], open)(path, "rb") as file:
-        data = file.read()
-    return _split(data, encoding)
-
-
-def _split(data: bytes, encoding: str | None) -> list[str]:
-    if encoding is None and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    # Numbers are ASCII, so an unknown encoding can spoil only titles and comments.
-    text = data.decode(encoding or "utf-8", "strict" if encoding else "replace")
-    return io.StringIO(text.removeprefix("\ufeff"), newline=None).readlines()
+    with files.reading(path) as file:
+        return _decode_lines(file, encoding)
 
 
 def _decode_lines(source: Iterable[Any], encoding: str | None) -> list[str]:
     if isinstance(source, io.BufferedIOBase | io.RawIOBase):
-        return _split(source.read() or b"", encoding)
+        source = text.decoded(text.unpacked(io.BytesIO(source.read() or b"")), encoding)
     lines = [x.decode(encoding or "utf-8") if isinstance(x, bytes) else x for x in source]
     if not all(isinstance(line, str) for line in lines):
         raise error.TypeError("genfromtxt: expected a path, a file or lines of text")
