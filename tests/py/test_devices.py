@@ -78,6 +78,6 @@ def test_gradients_flow_back_across_devices():
     with autograd.record():
         copies = [x.to_device(cpu(n)) for n in (2, 3)]
     heads = [np.full(2, n, device=cpu(n)) for n in (2, 3)]
-    assert autograd.grad(copies, x, heads, retain_graph=True).device == cpu(1)
+    assert autograd.grad(copies, x, heads, retain_graph=True)[0].device == cpu(1)
     autograd.backward(copies, heads)
     assert (x.grad.tolist(), x.grad.device) == ([5, 5], cpu(1))
