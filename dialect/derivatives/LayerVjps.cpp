@@ -1,6 +1,6 @@
 // Windows, convolutions, pooling and normalization.
 #include "dialect/derivatives/Vjp.h"
-#include "dialect/ir/Sliding.h"
+#include "dialect/ir/Filters.h"
 
 using namespace mlir;
 
@@ -56,6 +56,23 @@ Grads deconvolutionVjp(DeconvolutionOp op, const Vjp &v) {
                                    op.getGroups())};
   addParameterGrads(grads, op, v, v.cotangent(), v.input());
   return grads;
+}
+
+Grads filterVjp(FilterOp op, const Vjp &v) {
+  Sliding sliding(op);
+  Expr x = v.input(), g = v.cotangent();
+  return {v.wanted[0] ? unfilter(sliding, g, v.input(1), innerSizes(x))
+                      : Expr(),
+          weightGradient(sliding, x, g)};
+}
+
+Grads filterGradientVjp(FilterGradientOp op, const Vjp &v) {
+  Sliding sliding(op);
+  SmallVector<int64_t> axes = {sliding.rank() + 1, sliding.rank()};
+  llvm::append_range(axes, llvm::seq(sliding.rank()));
+  Expr x = v.input(), weight = apply<TransposeOp>(v.cotangent(), axes);
+  return {unfilter(sliding, v.input(1), weight, innerSizes(x)),
+          filter(sliding, x, weight)};
 }
 
 /// The first maximum of a window takes its gradient.
@@ -118,6 +135,11 @@ void defineLayerVjps(MLIRContext &c) {
       c, [](ConvolutionOp op, const Vjp &v) { return convolutionVjp(op, v); });
   defVjp<DeconvolutionOp>(c, [](DeconvolutionOp op, const Vjp &v) {
     return deconvolutionVjp(op, v);
+  });
+  defVjp<FilterOp>(c,
+                   [](FilterOp op, const Vjp &v) { return filterVjp(op, v); });
+  defVjp<FilterGradientOp>(c, [](FilterGradientOp op, const Vjp &v) {
+    return filterGradientVjp(op, v);
   });
   defVjp<MaxPoolOp>(
       c, [](MaxPoolOp op, const Vjp &v) { return maxPoolVjp(op, v); });

@@ -27,7 +27,7 @@ def Mlarr_OverlapAddOp : Mlarr_RuledOp<"overlap_add", "overlapAdd"> {
   let arguments = !con((ins Mlarr_Tensor:$input), Mlarr_SlidSizes, Mlarr_Sliding);
 }
 
-class Mlarr_FilterOp<string mnemonic, list<Trait> traits, dag sizes>
+class Mlarr_ConvolvingOp<string mnemonic, list<Trait> traits, dag sizes>
     : Mlarr_RuledOp<mnemonic, mnemonic, traits # [Mlarr_Composite]> {
   let domain = "Float";
   let arguments = !con(
@@ -35,7 +35,7 @@ class Mlarr_FilterOp<string mnemonic, list<Trait> traits, dag sizes>
       sizes, Mlarr_PaddedSliding, (ins I64Attr:$groups));
 }
 
-def Mlarr_ConvolutionOp : Mlarr_FilterOp<"convolution", [], (ins)> {
+def Mlarr_ConvolutionOp : Mlarr_ConvolvingOp<"convolution", [], (ins)> {
   let summary = "Cross-correlation of a zero-padded input with filters";
   let description = [{
     The input is (batch, channels, sizes...), the weight is
@@ -45,7 +45,7 @@ def Mlarr_ConvolutionOp : Mlarr_FilterOp<"convolution", [], (ins)> {
 }
 
 def Mlarr_DeconvolutionOp
-    : Mlarr_FilterOp<"deconvolution", [AttrSizedOperandSegments], Mlarr_SlidSizes> {
+    : Mlarr_ConvolvingOp<"deconvolution", [AttrSizedOperandSegments], Mlarr_SlidSizes> {
   let summary = "The adjoint of `convolution` with the same weight and attributes";
   let description = [{
     It maps (batch, filters, windows...) to (batch, channels, sizes...). The

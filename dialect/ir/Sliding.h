@@ -7,6 +7,7 @@ namespace mlarr {
 
 /// How an op's windows slide along the last axes; LayerOps.td says more.
 struct Sliding {
+  Sliding() = default;
   template <typename Op>
   explicit Sliding(Op op)
       : kernel(op.getKernel()), strides(op.getStrides()),
@@ -18,6 +19,10 @@ struct Sliding {
   }
 
   int64_t rank() const { return kernel.size(); }
+  /// From the first tap to the last, both included.
+  int64_t span(int64_t axis) const {
+    return (kernel[axis] - 1) * dilations[axis] + 1;
+  }
   /// The sizes of the axes of `x` that windows slide along.
   Sizes slidSizes(Expr x) const;
   /// Where the taps are among the axes of the windows of `x`.

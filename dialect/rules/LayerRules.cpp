@@ -15,13 +15,13 @@ Dims joined(std::span<const Dim> first, std::span<const Dim> second) {
 /// The attributes that say how windows slide.
 class Sliding {
 public:
-  Sliding(OpCall &call, bool isPadded)
+  Sliding(OpCall &call, bool isPadded, size_t leastRank = 1)
       : call(call), rank(call.get<Ints>("kernel").size()),
         kernel(read("kernel", 1)), strides(read("strides", 1)),
         dilations(read("dilations", 1)),
         before(isPadded ? read("pad_before", 0) : Dims(rank)),
         after(isPadded ? read("pad_after", 0) : Dims(rank)) {
-    if (rank == 0)
+    if (rank < leastRank)
       fail(ErrorKind::Value, "the kernel needs at least one axis");
   }
 
@@ -117,6 +117,23 @@ void checkChannels(OpCall &call, const Dim &taken, const Dim &given) {
          call.operands[2].shape);
 }
 
+/// The result of filtering the first operand, which has its channels last.
+Dims filteredShape(const Sliding &sliding, const Dim &filters) {
+  Dims input = sliding.call.operands[0].shape;
+  if (input.size() != sliding.rank + 2 || sliding.rank > 3)
+    fail(ErrorKind::Value, "shape ", input, " does not fit kernel ",
+         sliding.kernel);
+  input.pop_back();
+  return joined(joined(Dims{input[0]}, sliding.countWindows(input)),
+                Dims{filters});
+}
+
+void checkSecondShape(OpCall &call, const Dims &expected) {
+  if (!assumeSameShape(call, call.operands[1].shape, expected))
+    fail(ErrorKind::Value, "the second operand must have shape ", expected,
+         ", got ", call.operands[1].shape);
+}
+
 TensorTypes resultOf(OpCall &call, Dims shape) {
   return {{commonDType(call, call.operands), std::move(shape)}};
 }
@@ -156,6 +173,35 @@ TensorTypes rules::deconvolution(OpCall &call) {
   checkChannels(call, channels.filters, channels.read);
   return resultOf(
       call, sliding.restoredShape({call.operands[0].shape[0], channels.read}));
+}
+
+TensorTypes rules::filter(OpCall &call) {
+  Sliding sliding(call, /*isPadded=*/true);
+  const Dims &weight = call.operands[1].shape;
+  Dims shape = filteredShape(sliding, weight.empty() ? Dim(0) : weight[0]);
+  Dims channels = {shape.back(), call.operands[0].shape.back()};
+  checkSecondShape(call, joined(channels, sliding.kernel));
+  return resultOf(call, shape);
+}
+
+TensorTypes rules::packedFilter(OpCall &call) {
+  Sliding sliding(call, /*isPadded=*/true, /*leastRank=*/0);
+  Dims shape = filteredShape(sliding, product(sizesOf(call, "filters")));
+  checkSecondShape(call,
+                   {floorDiv(shape.back() + (kPanelWidth - 1), kPanelWidth),
+                    call.operands[0].shape.back() * product(sliding.kernel),
+                    kPanelWidth});
+  return resultOf(call, shape);
+}
+
+TensorTypes rules::filterGradient(OpCall &call) {
+  Sliding sliding(call, /*isPadded=*/true);
+  const Dims &cotangent = call.operands[1].shape;
+  Dims shape =
+      filteredShape(sliding, cotangent.empty() ? Dim(0) : cotangent.back());
+  checkSecondShape(call, shape);
+  Dims channels = {call.operands[0].shape.back(), shape.back()};
+  return resultOf(call, joined(sliding.kernel, channels));
 }
 
 TensorTypes rules::pool(OpCall &call) {

@@ -7,6 +7,9 @@ namespace mlarr::rules {
 
 using Rule = TensorTypes(OpCall &);
 
+/// The filters in one panel of `packed_filter`.
+inline constexpr int64_t kPanelWidth = 16;
+
 // ElementwiseRules.cpp
 Rule elementwise, predicate, where, cast, bitcast;
 
@@ -18,7 +21,8 @@ Rule broadcastTo, reshape, transpose, concatenate, slice, update, gather,
     scatter, pick;
 
 // LayerRules.cpp
-Rule windows, overlapAdd, convolution, deconvolution, pool, normalize;
+Rule windows, overlapAdd, convolution, deconvolution, filter, packedFilter,
+    filterGradient, pool, normalize;
 
 // SearchRules.cpp
 Rule searchsorted, nonzero, topK;

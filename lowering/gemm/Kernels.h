@@ -25,6 +25,11 @@ void emitVectorProducts(GemmEmitter &e, Product tile, Val scratch);
 void emitSumOfSlices(GemmEmitter &e, Val partials, Val slices, Val results,
                      Val destination);
 
+/// Has `body` write one dense result for each slice, and adds those into
+/// `destination`. A single slice is written there directly.
+void sumOverSlices(GemmEmitter &e, Val slices, Val results, Val destination,
+                   llvm::function_ref<void(Val partials)> body);
+
 /// The arguments that pass a product and scratch memory to `outline`.
 inline llvm::SmallVector<Val *> argumentsOf(Product &p, Val &scratch) {
   llvm::SmallVector<Val *> arguments;

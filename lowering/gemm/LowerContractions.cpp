@@ -1,4 +1,5 @@
 #include "lowering/gemm/Passes.h"
+#include "lowering/gemm/filters/Filters.h"
 #include "lowering/gemm/Schedule.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -68,6 +69,16 @@ struct LowerContractions : impl::LowerContractionsBase<LowerContractions> {
       GemmEmitter e(builder, op.getLoc(), *target,
                     getElementTypeOrSelf(op.getOperand(0)), symbols);
       emitProducts(e, readProduct(e, op));
+      op.erase();
+    }
+
+    SmallVector<FilterCallOp> filters;
+    module.walk([&](FilterCallOp op) { filters.push_back(op); });
+    for (FilterCallOp op : filters) {
+      OpBuilder builder(op);
+      GemmEmitter e(builder, op.getLoc(), *target,
+                    getElementTypeOrSelf(op.getInput()), symbols);
+      emitFilterCall(e, op);
       op.erase();
     }
   }

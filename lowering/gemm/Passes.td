@@ -9,6 +9,8 @@ def LowerContractions : Pass<"mlarr-lower-contractions", "mlir::ModuleOp"> {
     private functions that all products of one element type share. Static shapes
     emit only the functions that they reach.
 
+    A `mlarr.filter_call` is lowered likewise, to direct or Winograd routines.
+
     Other products, and tiny static ones, lose the attribute and stay ordinary
     reductions. An operand that is contiguous along neither of its matrix axes
     is first copied by a parallel `linalg.generic`.

@@ -4,6 +4,7 @@
 #include "lowering/gemm/Routines.h"
 
 #include "lowering/gemm/Kernels.h"
+#include "lowering/gemm/filters/Filters.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -24,6 +25,15 @@ void callEveryRoutine(GemmEmitter &e) {
         emitVectorProducts(e, p, buffer);
     }
   emitSumOfSlices(e, buffer, size, size, buffer);
+
+  FilterAxis axis = {size, size, size, size, size, size};
+  Filtering f = {buffer, buffer, buffer, size, size, size, {axis, axis, axis}};
+  emitDirectFilter(e, f);
+  emitDirectGradient(e, f);
+  if (e.element.isF32()) {
+    emitWinogradFilter(e, f);
+    emitWinogradGradient(e, f);
+  }
 }
 
 } // namespace

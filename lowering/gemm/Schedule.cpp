@@ -3,6 +3,7 @@
 
 #include "lowering/gemm/Schedule.h"
 
+#include "lowering/gemm/Cut.h"
 #include "lowering/gemm/Kernels.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -30,21 +31,6 @@ constexpr int64_t kMaxPartialResults = 1 << 18;
 
 /// The vector operations that are worth handing to another thread.
 constexpr int64_t kTaskCost = 1 << 15;
-
-/// An axis of `extent` in `count` parts of `size`; the last may be shorter.
-struct Cut {
-  Val extent, size, count;
-
-  Val start(Val part) const { return part * size; }
-  Val length(Val part) const { return min(extent - start(part), size); }
-};
-
-/// Cuts into at most `parts` parts, and at least one.
-Cut cut(Val extent, Val parts, int64_t multiple) {
-  Val nonEmpty = max(extent, 1);
-  Val size = roundUp(ceilDiv(nonEmpty, max(parts, 1)), multiple);
-  return {extent, size, ceilDiv(nonEmpty, size)};
-}
 
 Cut cutIntoTiles(Val extent, Val wanted, Operand minSize, Operand maxSize,
                  int64_t multiple) {
@@ -170,19 +156,22 @@ void emitSumOfSlices(GemmEmitter &e, Val partials, Val slices, Val results,
   });
 }
 
+void sumOverSlices(GemmEmitter &e, Val slices, Val results, Val destination,
+                   function_ref<void(Val)> body) {
+  Val sliced = slices > 1;
+  if (sliced.constant() == 0)
+    return body(destination);
+  Val partials =
+      flatten(e.alloc(e.element, select(sliced, slices * results, 0)));
+  body(select(sliced, partials, destination));
+  e.when(sliced,
+         [&] { emitSumOfSlices(e, partials, slices, results, destination); });
+}
+
 void emitProducts(GemmEmitter &e, const BatchedProduct &products) {
   Plan plan = makePlan(e.blocking, products);
-  Val result = products.first.c.buffer;
-  Val sliced = plan.slices.count > 1;
-  if (sliced.constant() == 0)
-    return emitTiles(e, plan, products, result);
-
-  Val partials = flatten(
-      e.alloc(e.element, select(sliced, plan.slices.count * plan.results, 0)));
-  emitTiles(e, plan, products, select(sliced, partials, result));
-  e.when(sliced, [&] {
-    emitSumOfSlices(e, partials, plan.slices.count, plan.results, result);
-  });
+  sumOverSlices(e, plan.slices.count, plan.results, products.first.c.buffer,
+                [&](Val partials) { emitTiles(e, plan, products, partials); });
 }
 
 } // namespace mlarr

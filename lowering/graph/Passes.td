@@ -13,6 +13,26 @@ def DecomposeOps : Pass<"mlarr-decompose-ops", "mlir::ModuleOp"> {
   ];
 }
 
+def AssignLayouts : Pass<"mlarr-assign-layouts", "mlir::ModuleOp"> {
+  let summary = "Compute convolutions, and what follows them, with channels last";
+  let description = [{
+    Turns `convolution` and `deconvolution` in one group into `filter` between
+    transposes. Elementwise ops, pooling, `normalize`, reductions and
+    concatenations take that layout from their operands, so the transposes
+    between layers go unused. Runs before differentiation, which gives the
+    gradients the same layout. Huge tensors keep the ops that can be narrowed.
+  }];
+}
+
+def PackConstants : Pass<"mlarr-pack-constants", "mlir::ModuleOp"> {
+  let summary = "Multiply by constant matrices in their packed form";
+  let description = [{
+    A `matmul` of matrices whose right operand depends only on arguments with
+    `mlarr.constant` becomes a `packed_filter`. Export then stores the panels,
+    so that a call packs nothing.
+  }];
+}
+
 def DifferentiateOps : Pass<"mlarr-differentiate-ops", "mlir::ModuleOp"> {
   let summary = "Expand `gradient` by reverse-mode differentiation";
   let description = [{

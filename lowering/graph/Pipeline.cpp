@@ -14,11 +14,13 @@ namespace {
 // Nothing is simplified before differentiation: the `floor` of an integer folds
 // away, and would no longer stop its gradient.
 void buildGraphPipeline(OpPassManager &pm) {
+  pm.addPass(createAssignLayouts());
   pm.addPass(createDecomposeOps({.beforeGradients = true}));
   pm.addPass(createDifferentiateOps());
   // While activations are whole, so that their insides are never residuals.
   pm.addPass(createSplitBackward());
   pm.addPass(createDecomposeOps());
+  pm.addPass(createPackConstants());
   pm.addPass(createSimplifyOps());
   pm.addPass(createNarrowOps());
   pm.addPass(createSinkBroadcasts());

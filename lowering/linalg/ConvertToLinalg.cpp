@@ -94,7 +94,7 @@ LogicalResult convertOp(Converter &c, Operation *op) {
           [&](auto op) { return define(convert(c, op)); })
       .Case<RandomIntegerOp, RandomLogGammaOp, RandomPoissonOp,
             RandomBinomialOp>([&](auto op) { return define(convert(c, op)); })
-      .Case<WindowsOp, OverlapAddOp>(
+      .Case<WindowsOp, OverlapAddOp, PackedFilterOp, FilterGradientOp>(
           [&](auto op) { return define(convert(c, op)); })
       .Case<SearchsortedOp, NonzeroOp, TopKOp>(
           [&](auto op) { return define(convert(c, op)); })

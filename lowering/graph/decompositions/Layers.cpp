@@ -1,5 +1,5 @@
 // Convolutions, pooling and normalization. Floats of 16 bits compute in `f32`.
-#include "dialect/ir/Sliding.h"
+#include "dialect/ir/Filters.h"
 #include "lowering/graph/decompositions/Decompositions.h"
 
 using namespace mlir;
@@ -85,6 +85,10 @@ Exprs deconvolution(DeconvolutionOp op, const Exprs &in) {
   return withBias(op, in, sliding.overlapAdd(reshape(taps, shape), sizes));
 }
 
+Exprs packFilter(FilterOp op, const Exprs &in) {
+  return {packedFilter(Sliding(op), in[0], in[1])};
+}
+
 Exprs maxPool(MaxPoolOp op, const Exprs &in) {
   Sliding sliding(op);
   return {apply<MaxOp>(sliding.windows(in[0], lowestValue(in[0].dtype())),
@@ -111,6 +115,7 @@ Exprs normalize(NormalizeOp op, const Exprs &in) {
 void addLayerDecompositions(Decompositions &table) {
   table.add(convolution);
   table.add(deconvolution);
+  table.add(packFilter);
   table.add(maxPool);
   table.add(sumPool);
   table.add(normalize);

@@ -125,6 +125,10 @@ Tensor convert(Converter &c, RandomBinomialOp op);
 Tensor convert(Converter &c, WindowsOp op);
 Tensor convert(Converter &c, OverlapAddOp op);
 
+// Filters.cpp
+Tensor convert(Converter &c, PackedFilterOp op);
+Tensor convert(Converter &c, FilterGradientOp op);
+
 // Writes.cpp
 Tensor convert(Converter &c, ScatterOp op);
 /// Writes one row of a flat buffer whose rows are shaped like `values`.

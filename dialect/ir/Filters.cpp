@@ -1,0 +1,194 @@
+#include "dialect/ir/Filters.h"
+
+#include "dialect/rules/Rules.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+
+namespace mlarr {
+namespace {
+
+StridedWindow wholeOf(Expr x) {
+  return {Sizes(x.rank(), x.builder().getIndexAttr(0)), x.shape(),
+          SmallVector<int64_t>(x.rank(), 1)};
+}
+
+/// `x` from `offset` on in an axis of `size` zeros.
+Expr padAxis(Expr x, int64_t axis, int64_t offset, Size size) {
+  StridedWindow inside = wholeOf(x);
+  if (isEqualConstantIntOrValue(size, inside.sizes[axis]))
+    return x;
+  Sizes shape = x.shape();
+  shape[axis] = size;
+  inside.offsets[axis] = x.builder().getIndexAttr(offset);
+  return update(broadcastTo(x.constant(0), shape), x, inside);
+}
+
+/// The adjoint of one axis of a filter is a filter with a stride of 1. Of the
+/// places `q * stride + phase - shift` that it computes, each phase meets every
+/// `stride`-th tap, and counts as more filters.
+struct AdjointAxis {
+  AdjointAxis(const Sliding &sliding, int64_t axis, int64_t shift)
+      : shift(shift) {
+    int64_t stride = sliding.strides[axis], span = sliding.span(axis);
+    int64_t padding = sliding.before[axis] - shift;
+    before = (span - 1 - padding) / stride;
+    reach = (stride - 1 + padding) / stride;
+    taps = (before + reach) / sliding.dilations[axis] + 1;
+    firstTap = reach * stride - padding;
+  }
+
+  /// The shift that leaves the fewest taps.
+  static AdjointAxis of(const Sliding &sliding, int64_t axis) {
+    AdjointAxis plain(sliding, axis, 0);
+    AdjointAxis shifted(sliding, axis,
+                        sliding.before[axis] % sliding.strides[axis]);
+    return shifted.taps < plain.taps ? shifted : plain;
+  }
+
+  int64_t shift, taps;
+  /// A place `q` reads the windows from `q - before` to `q + reach`.
+  int64_t before, reach;
+  /// Where the kernel starts among `taps * stride` zeros.
+  int64_t firstTap;
+};
+
+/// How many more places than windows there are, or may be if sizes are dynamic.
+int64_t extraPlaces(const Sliding &sliding, int64_t axis, int64_t shift,
+                    Size size, Size windows) {
+  int64_t stride = sliding.strides[axis];
+  std::optional<int64_t> known = getConstantIntValue(size);
+  std::optional<int64_t> count = getConstantIntValue(windows);
+  if (known && count)
+    return llvm::divideCeilSigned(*known + shift, stride) - *count;
+  int64_t beyondLast = sliding.span(axis) + stride - 1 - sliding.before[axis] -
+                       sliding.after[axis];
+  return llvm::divideCeilSigned(beyondLast + shift, stride) - 1;
+}
+
+/// (filters, channels, kernel...) as (phases... * channels, filters, taps...),
+/// with the taps reversed.
+Expr adjointWeight(const Sliding &sliding, ArrayRef<AdjointAxis> axes,
+                   Expr weight) {
+  ImplicitLocOpBuilder &builder = weight.builder();
+  Sizes split = {weight.size(0), weight.size(1)};
+  Sizes merged = {split[1], split[0]};
+  SmallVector<int64_t> phases, taps;
+  for (auto [number, axis] : llvm::enumerate(axes)) {
+    Size stride = builder.getIndexAttr(sliding.strides[number]);
+    Size count = builder.getIndexAttr(axis.taps);
+    weight = padAxis(weight, number + 2, axis.firstTap,
+                     multiplySizes(builder, count, stride));
+    taps.push_back(split.size());
+    phases.push_back(split.size() + 1);
+    split.append({count, stride});
+    merged[0] = multiplySizes(builder, merged[0], stride);
+    merged.push_back(count);
+  }
+  phases.append({1, 0});
+  phases.append(taps);
+  weight = reshape(apply<TransposeOp>(reshape(weight, split), phases), merged);
+
+  StridedWindow reversed = wholeOf(weight);
+  for (auto [number, axis] : llvm::enumerate(axes)) {
+    reversed.offsets[number + 2] = builder.getIndexAttr(axis.taps - 1);
+    reversed.strides[number + 2] = -1;
+  }
+  return slice(weight, reversed);
+}
+
+/// (batch, places..., phases... * channels) as (batch, places * phases...,
+/// channels).
+Expr interleavePhases(const Sliding &sliding, Expr x, Size channels) {
+  ImplicitLocOpBuilder &builder = x.builder();
+  Sizes split = x.shape(), merged = {x.size(0)};
+  split.pop_back();
+  SmallVector<int64_t> order = {0};
+  for (int64_t axis = 0; axis < sliding.rank(); ++axis) {
+    order.append({axis + 1, int64_t(split.size())});
+    split.push_back(builder.getIndexAttr(sliding.strides[axis]));
+    merged.push_back(multiplySizes(builder, split[axis + 1], split.back()));
+  }
+  order.push_back(split.size());
+  split.push_back(channels);
+  merged.push_back(channels);
+  return reshape(apply<TransposeOp>(reshape(x, split), order), merged);
+}
+
+} // namespace
+
+bool suitsFilters(const Sliding &sliding) {
+  return sliding.rank() <= 3 &&
+         llvm::all_of(llvm::seq(sliding.rank()), [&](int64_t axis) {
+           return (sliding.strides[axis] == 1 ||
+                   sliding.dilations[axis] == 1) &&
+                  sliding.before[axis] < sliding.span(axis) &&
+                  sliding.after[axis] < sliding.span(axis);
+         });
+}
+
+Sizes innerSizes(Expr x) {
+  Sizes shape = x.shape();
+  return Sizes(ArrayRef(shape).drop_front().drop_back());
+}
+
+Expr filter(const Sliding &s, Expr x, Expr weight) {
+  return apply<FilterOp>(x, weight, s.kernel, s.strides, s.dilations, s.before,
+                         s.after);
+}
+
+Expr packedFilter(const Sliding &s, Expr x, Expr weight) {
+  ImplicitLocOpBuilder &builder = x.builder();
+  Sizes shape = weight.shape();
+  Size filters = shape[0], width = builder.getIndexAttr(rules::kPanelWidth);
+  Size depth = productOf(builder, ArrayRef(shape).drop_front());
+  Size count = divideSize(
+      builder,
+      addSizes(builder, filters, builder.getIndexAttr(rules::kPanelWidth - 1)),
+      rules::kPanelWidth);
+  Expr rows = padAxis(reshape(weight, {filters, depth}), 0, 0,
+                      multiplySizes(builder, count, width));
+  Expr panels = swapLastAxes(reshape(rows, {count, width, depth}));
+  auto [statics, dynamics] = splitSizes(filters);
+  return apply<PackedFilterOp>(x, panels, dynamics, statics, s.kernel,
+                               s.strides, s.dilations, s.before, s.after);
+}
+
+Expr unfilter(const Sliding &sliding, Expr filtered, Expr weight,
+              ArrayRef<Size> sizes) {
+  SmallVector<AdjointAxis> axes;
+  SmallVector<int64_t> kernel, before, after, ones(sliding.rank(), 1);
+  for (int64_t number = 0; number < sliding.rank(); ++number) {
+    AdjointAxis axis = axes.emplace_back(AdjointAxis::of(sliding, number));
+    int64_t extra = extraPlaces(sliding, number, axis.shift, sizes[number],
+                                filtered.size(number + 1));
+    kernel.push_back(axis.taps);
+    before.push_back(axis.before);
+    after.push_back(std::max<int64_t>(extra + axis.reach, 0));
+  }
+  Expr phases =
+      apply<FilterOp>(filtered, adjointWeight(sliding, axes, weight), kernel,
+                      ones, sliding.dilations, before, after);
+  if (ones == sliding.strides)
+    return phases;
+
+  Expr places = interleavePhases(sliding, phases, weight.size(1));
+  StridedWindow wanted = wholeOf(places);
+  for (auto [number, axis] : llvm::enumerate(axes)) {
+    wanted.offsets[number + 1] = places.builder().getIndexAttr(axis.shift);
+    wanted.sizes[number + 1] = sizes[number];
+  }
+  return slice(places, wanted);
+}
+
+Expr weightGradient(const Sliding &s, Expr x, Expr filtered) {
+  SmallVector<int64_t> axes = {s.rank() + 1, s.rank()};
+  llvm::append_range(axes, llvm::seq(s.rank()));
+  return apply<TransposeOp>(apply<FilterGradientOp>(x, filtered, s.kernel,
+                                                    s.strides, s.dilations,
+                                                    s.before, s.after),
+                            axes);
+}
+
+} // namespace mlarr

@@ -1,0 +1,23 @@
+// Convolutions with channels last as expressions; FilterOps.td has the shapes.
+#pragma once
+
+#include "dialect/ir/Sliding.h"
+
+namespace mlarr {
+
+/// Whether `filter` and its adjoint can slide this way.
+bool suitsFilters(const Sliding &sliding);
+
+/// The sizes between the batch and the channels.
+Sizes innerSizes(Expr x);
+
+Expr filter(const Sliding &sliding, Expr x, Expr weight);
+/// `filter` as a primitive, on panels made from `weight`.
+Expr packedFilter(const Sliding &sliding, Expr x, Expr weight);
+/// The adjoint of `filter` in its input, which has these `innerSizes`.
+Expr unfilter(const Sliding &sliding, Expr filtered, Expr weight,
+              llvm::ArrayRef<Size> sizes);
+/// The adjoint of `filter` in its weight.
+Expr weightGradient(const Sliding &sliding, Expr x, Expr filtered);
+
+} // namespace mlarr
