@@ -61,14 +61,14 @@ def test_batch_norm_leaves_running_statistics_alone():
     assert mean.tolist() == variance.tolist() == [1, 1, 1]
 
 
-def test_fixed_gamma_keeps_its_values_and_has_no_gradient():
+def test_fixed_gamma_becomes_ones_and_has_no_gradient():
     x, gamma = np.array(drawn(2, 3, 4)), np.array([1, 2, 3])
     gamma.attach_grad()
     with autograd.record():
-        y = npx.batch_norm(x, gamma, np.zeros(3), np.zeros(3), np.ones(3))
+        y = npx.batch_norm(x, gamma, np.zeros(3), moving_mean=np.zeros(3), moving_var=np.ones(3))
     y.backward(x)
     assert_matches(y, ref.standardized(x.asnumpy(), (0, 2), 1e-3)[0])
-    assert (gamma.tolist(), gamma.grad.tolist()) == ([1, 2, 3], [0, 0, 0])
+    assert (gamma.tolist(), gamma.grad.tolist()) == ([1, 1, 1], [0, 0, 0])
 
 
 @pytest.mark.parametrize(("dtype", "low", "high"), [("float32", 1e6, 1e6 + 1), ("float16", 0, 6e4)])

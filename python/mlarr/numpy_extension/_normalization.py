@@ -48,13 +48,19 @@ def _update_running(running: ndarray, current: ndarray, momentum: float) -> None
         arrays.overwrite(running, arrays.converted(new, running.dtype))
 
 
+def _under_either_name(running: Any, moving: Any, name: str) -> Any:
+    if (running is None) == (moving is None):
+        raise error.TypeError(f"batch_norm: needs one of running_{name} and moving_{name}")
+    return moving if running is None else running
+
+
 @nameable
 def batch_norm(
     x: Any,
     gamma: Any,
     beta: Any,
-    running_mean: Any,
-    running_var: Any,
+    running_mean: Any = None,
+    running_var: Any = None,
     eps: float = 1e-3,
     momentum: float = 0.9,
     fix_gamma: bool = True,
@@ -64,14 +70,21 @@ def batch_norm(
     cudnn_off: bool = False,
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
+    *,
+    moving_mean: Any = None,
+    moving_var: Any = None,
 ) -> Any:
     """Normalize each channel along `axis`, then scale by `gamma` (1 if `fix_gamma`) and add `beta`.
 
     In training, the batch gives the mean and the biased variance, and the running ones move toward
     them in place. Otherwise, or with `use_global_stats`, the running ones serve. `output_mean_var`
-    makes the result a list, which goes on with the mean and `1 / sqrt(variance + eps)`.
+    makes the result a list, which goes on with the mean and `1 / sqrt(variance + eps)`. Training
+    also sets a fixed gamma to ones. `moving_mean` and `moving_var` are the running ones' old names.
     """
     op = "batch_norm"
+    running_mean = _under_either_name(running_mean, moving_mean, "mean")
+    running_var = _under_either_name(running_var, moving_var, "var")
+    given_gamma = gamma
     if min_calib_range is not None or max_calib_range is not None:
         raise error.NotImplementedError(f"{op}: calibration ranges need quantization")
     x, eps = arrays.as_array(x, op), non_negative(eps, op, "eps")
@@ -82,6 +95,10 @@ def batch_norm(
     if fix_gamma:
         # Unlike a constant, this gives gamma a gradient: zeros.
         gamma = ops.where(False, gamma, 1)
+        if modes.current.training and is_array(given_gamma):
+            with modes.Scope(recording=False):
+                ones = arrays.filled(given_gamma.shape, 1, given_gamma.dtype)
+                arrays.overwrite(given_gamma, ones)
 
     if modes.current.training and not use_global_stats:
         if not all(is_array(s) and dtypes.is_float(s.dtype) for s in (running_mean, running_var)):
