@@ -26,8 +26,11 @@ thread_local void *taskScratch;
 using Clock = std::chrono::steady_clock;
 std::atomic<void (*)()> interruptCheck;
 constexpr auto kCheckInterval = std::chrono::milliseconds(100);
-/// A grain takes several microseconds, so a round takes about as long as that.
-constexpr int64_t kGrainsPerThreadAndRound = 8192;
+/// A loop runs in rounds, with a check between them. Most fit in the first, and
+/// later ones are sized by the time that it took.
+constexpr int64_t kGrainsPerThreadInFirstRound = 512;
+/// Serial code is checked once for this many services that it calls.
+constexpr uint32_t kServicesPerCheck = 1024;
 
 /// One run of a kernel, which sees only the base class.
 struct Call : MlarrServices {
@@ -39,6 +42,7 @@ struct Call : MlarrServices {
 
   void *allocateTemporary(int64_t itemSize, int64_t rank,
                           const int64_t *shape) {
+    countService();
     int64_t bytes = checkedByteSize(itemSize, {shape, shape + rank});
     if (void *memory = arena ? arena->allocate(bytes) : nullptr)
       return memory;
@@ -82,6 +86,10 @@ struct Call : MlarrServices {
   void runRound(MlarrTask task, void *environment, int64_t first, int64_t count,
                 int64_t grain, int64_t scratchBytes);
   void checkInterrupt();
+  void countService() {
+    if (++servicesCalled % kServicesPerCheck == 0)
+      checkInterrupt();
+  }
 
   [[noreturn]] void raise(int64_t kind, const char *message, int64_t count,
                           const int64_t *values);
@@ -104,25 +112,32 @@ struct Call : MlarrServices {
   Arena *arena;
   Block *temporaries = nullptr;
   Clock::time_point lastCheck;
+  uint32_t servicesCalled = 0;
   std::exception_ptr error;
   std::jmp_buf exit;
 };
 
 void Call::runLoop(MlarrTask task, void *environment, int64_t count,
                    int64_t grain, int64_t scratchBytes) {
+  countService();
   if (count <= 0)
     return;
   if (count <= grain && scratchBytes == 0)
     return task(this, environment, 0, count);
 
-  int64_t round;
-  if (__builtin_mul_overflow(std::max<int64_t>(grain, 1),
-                             kGrainsPerThreadAndRound * threadCount(), &round))
-    round = count;
+  grain = std::max<int64_t>(grain, 1);
+  double grains = kGrainsPerThreadInFirstRound * threadCount();
   for (int64_t first = 0, size; first < count; first += size) {
-    size = std::min(round, count - first);
+    bool isLast = grains * grain >= count - first;
+    size = isLast ? count - first : int64_t(grains) * grain;
     checkInterrupt();
+    Clock::time_point start = isLast ? Clock::time_point() : Clock::now();
     runRound(task, environment, first, size, grain, scratchBytes);
+    if (!isLast)
+      grains =
+          std::max<double>(grains * std::min(64.0, 1.0 * kCheckInterval /
+                                                       (Clock::now() - start)),
+                           4 * threadCount());
   }
 }
 

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import subprocess
@@ -183,13 +184,29 @@ def test_environment_turns_it_off():
     )
 
 
+@contextlib.contextmanager
+def interrupted_soon():
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        yield
+
+
+def test_ctrl_c_ends_a_serial_loop():
+    @mlarr.jit
+    def count_to(limit):
+        start = np.zeros((), "int64")
+        return npx.while_loop(lambda n: n < limit, lambda n: ([], n + 1), start, 1 << 50)[1]
+
+    count_to(np.array(2, "int64"))
+    with interrupted_soon():
+        count_to(np.array(1 << 50, "int64"))
+
+
 def test_ctrl_c_ends_a_kernel_that_would_run_for_hours():
     def total(size):
         return np.sin(np.arange(size, dtype="float64")).sum()
 
     total(1 << 25)
-    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
+    with interrupted_soon():
         total(1 << 38)
     assert total(2).item() == pytest.approx(numpy.sin(1))
