@@ -68,9 +68,7 @@ Grads filterVjp(FilterOp op, const Vjp &v) {
 
 Grads filterGradientVjp(FilterGradientOp op, const Vjp &v) {
   Sliding sliding(op);
-  SmallVector<int64_t> axes = {sliding.rank() + 1, sliding.rank()};
-  llvm::append_range(axes, llvm::seq(sliding.rank()));
-  Expr x = v.input(), weight = apply<TransposeOp>(v.cotangent(), axes);
+  Expr x = v.input(), weight = v.cotangent();
   return {unfilter(sliding, v.input(1), weight, innerSizes(x)),
           filter(sliding, x, weight)};
 }

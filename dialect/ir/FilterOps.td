@@ -9,7 +9,7 @@ def Mlarr_FilterOp : Mlarr_RuledOp<"filter", "filter", [Mlarr_Composite]> {
   let summary = "`convolution` in one group, with the channels last";
   let description = [{
     The input is (batch, sizes..., channels), the weight is
-    (filters, channels, kernel...), and the result is (batch, windows..., filters).
+    (channels, kernel..., filters), and the result is (batch, windows..., filters).
     There are up to three sizes, and no axis has both a stride and a dilation.
   }];
   let domain = "Float";
@@ -19,9 +19,9 @@ def Mlarr_FilterOp : Mlarr_RuledOp<"filter", "filter", [Mlarr_Composite]> {
 def Mlarr_PackedFilterOp : Mlarr_RuledOp<"packed_filter", "packedFilter"> {
   let summary = "`filter` with its weight in panels of 16 filters";
   let description = [{
-    `panels` is (ceil(filters / 16), channels * taps, 16), padded with zeros.
-    That suits every CPU, so an artifact stores its weights this way. With no
-    sizes the op is a matrix product.
+    `panels` is (ceil(filters / 16), channels, kernel..., 16), filled up with
+    the last filter. That suits every CPU, so an artifact stores its weights
+    this way. With no sizes the op is a matrix product.
   }];
   let domain = "Float";
   let arguments = !con(
@@ -31,7 +31,7 @@ def Mlarr_PackedFilterOp : Mlarr_RuledOp<"packed_filter", "packedFilter"> {
 }
 
 def Mlarr_FilterGradientOp : Mlarr_RuledOp<"filter_gradient", "filterGradient"> {
-  let summary = "The gradient of the weight of `filter`, as (kernel..., channels, filters)";
+  let summary = "The adjoint of `filter` in its weight";
   let domain = "Float";
   let arguments = !con((ins Mlarr_Tensor:$input, Mlarr_Tensor:$cotangent), Mlarr_PaddedSliding);
 }

@@ -67,33 +67,39 @@ int64_t extraPlaces(const Sliding &sliding, int64_t axis, int64_t shift,
   return llvm::divideCeilSigned(beyondLast + shift, stride) - 1;
 }
 
-/// (filters, channels, kernel...) as (phases... * channels, filters, taps...),
+/// (channels, kernel..., filters) as (filters, taps..., phases... * channels),
 /// with the taps reversed.
 Expr adjointWeight(const Sliding &sliding, ArrayRef<AdjointAxis> axes,
                    Expr weight) {
   ImplicitLocOpBuilder &builder = weight.builder();
-  Sizes split = {weight.size(0), weight.size(1)};
-  Sizes merged = {split[1], split[0]};
-  SmallVector<int64_t> phases, taps;
+  auto swapped = llvm::to_vector(llvm::seq(weight.rank()));
+  std::swap(swapped.front(), swapped.back());
+  weight = apply<TransposeOp>(weight, swapped);
+
+  Size channels = weight.size(weight.rank() - 1), columns = channels;
+  Sizes split = {weight.size(0)}, merged = split;
+  SmallVector<int64_t> taps = {0}, phases;
   for (auto [number, axis] : llvm::enumerate(axes)) {
     Size stride = builder.getIndexAttr(sliding.strides[number]);
     Size count = builder.getIndexAttr(axis.taps);
-    weight = padAxis(weight, number + 2, axis.firstTap,
+    weight = padAxis(weight, number + 1, axis.firstTap,
                      multiplySizes(builder, count, stride));
     taps.push_back(split.size());
     phases.push_back(split.size() + 1);
     split.append({count, stride});
-    merged[0] = multiplySizes(builder, merged[0], stride);
+    columns = multiplySizes(builder, columns, stride);
     merged.push_back(count);
   }
-  phases.append({1, 0});
-  phases.append(taps);
-  weight = reshape(apply<TransposeOp>(reshape(weight, split), phases), merged);
+  phases.push_back(split.size());
+  split.push_back(channels);
+  merged.push_back(columns);
+  taps.append(phases);
+  weight = reshape(apply<TransposeOp>(reshape(weight, split), taps), merged);
 
   StridedWindow reversed = wholeOf(weight);
   for (auto [number, axis] : llvm::enumerate(axes)) {
-    reversed.offsets[number + 2] = builder.getIndexAttr(axis.taps - 1);
-    reversed.strides[number + 2] = -1;
+    reversed.offsets[number + 1] = builder.getIndexAttr(axis.taps - 1);
+    reversed.strides[number + 1] = -1;
   }
   return slice(weight, reversed);
 }
@@ -141,15 +147,20 @@ Expr filter(const Sliding &s, Expr x, Expr weight) {
 Expr packedFilter(const Sliding &s, Expr x, Expr weight) {
   ImplicitLocOpBuilder &builder = x.builder();
   Sizes shape = weight.shape();
-  Size filters = shape[0], width = builder.getIndexAttr(rules::kPanelWidth);
-  Size depth = productOf(builder, ArrayRef(shape).drop_front());
-  Size count = divideSize(
-      builder,
-      addSizes(builder, filters, builder.getIndexAttr(rules::kPanelWidth - 1)),
-      rules::kPanelWidth);
-  Expr rows = padAxis(reshape(weight, {filters, depth}), 0, 0,
-                      multiplySizes(builder, count, width));
-  Expr panels = swapLastAxes(reshape(rows, {count, width, depth}));
+  Size filters = shape.pop_back_val();
+  Size last = builder.getIndexAttr(rules::kPanelWidth - 1);
+  Sizes grid = {
+      divideSize(builder, addSizes(builder, filters, last), rules::kPanelWidth),
+      builder.getIndexAttr(rules::kPanelWidth)};
+  int64_t axis = shape.size();
+  shape.append(grid);
+  bool fills =
+      getConstantIntValue(filters).value_or(1) % rules::kPanelWidth == 0;
+  Expr panels = fills ? reshape(weight, shape)
+                      : gather(weight, positions(builder, grid), axis);
+  auto order = llvm::to_vector(llvm::seq(axis + 2));
+  std::rotate(order.begin(), order.end() - 2, order.end() - 1);
+  panels = apply<TransposeOp>(panels, order);
   auto [statics, dynamics] = splitSizes(filters);
   return apply<PackedFilterOp>(x, panels, dynamics, statics, s.kernel,
                                s.strides, s.dilations, s.before, s.after);
@@ -167,13 +178,12 @@ Expr unfilter(const Sliding &sliding, Expr filtered, Expr weight,
     before.push_back(axis.before);
     after.push_back(std::max<int64_t>(extra + axis.reach, 0));
   }
-  Expr phases =
-      apply<FilterOp>(filtered, adjointWeight(sliding, axes, weight), kernel,
-                      ones, sliding.dilations, before, after);
+  Expr phases = apply<FilterOp>(filtered, adjointWeight(sliding, axes, weight),
+                                kernel, ones, sliding.dilations, before, after);
   if (ones == sliding.strides)
     return phases;
 
-  Expr places = interleavePhases(sliding, phases, weight.size(1));
+  Expr places = interleavePhases(sliding, phases, weight.size(0));
   StridedWindow wanted = wholeOf(places);
   for (auto [number, axis] : llvm::enumerate(axes)) {
     wanted.offsets[number + 1] = places.builder().getIndexAttr(axis.shift);
@@ -183,12 +193,8 @@ Expr unfilter(const Sliding &sliding, Expr filtered, Expr weight,
 }
 
 Expr weightGradient(const Sliding &s, Expr x, Expr filtered) {
-  SmallVector<int64_t> axes = {s.rank() + 1, s.rank()};
-  llvm::append_range(axes, llvm::seq(s.rank()));
-  return apply<TransposeOp>(apply<FilterGradientOp>(x, filtered, s.kernel,
-                                                    s.strides, s.dilations,
-                                                    s.before, s.after),
-                            axes);
+  return apply<FilterGradientOp>(x, filtered, s.kernel, s.strides, s.dilations,
+                                 s.before, s.after);
 }
 
 } // namespace mlarr

@@ -128,6 +128,15 @@ Dims filteredShape(const Sliding &sliding, const Dim &filters) {
                 Dims{filters});
 }
 
+Dims weightShape(const Sliding &sliding, const Dim &filters) {
+  Dims channels = {sliding.call.operands[0].shape.back()};
+  return joined(joined(channels, sliding.kernel), Dims{filters});
+}
+
+Dim lastSize(const TensorType &operand) {
+  return operand.shape.empty() ? Dim(0) : operand.shape.back();
+}
+
 void checkSecondShape(OpCall &call, const Dims &expected) {
   if (!assumeSameShape(call, call.operands[1].shape, expected))
     fail(ErrorKind::Value, "the second operand must have shape ", expected,
@@ -177,31 +186,24 @@ TensorTypes rules::deconvolution(OpCall &call) {
 
 TensorTypes rules::filter(OpCall &call) {
   Sliding sliding(call, /*isPadded=*/true);
-  const Dims &weight = call.operands[1].shape;
-  Dims shape = filteredShape(sliding, weight.empty() ? Dim(0) : weight[0]);
-  Dims channels = {shape.back(), call.operands[0].shape.back()};
-  checkSecondShape(call, joined(channels, sliding.kernel));
+  Dims shape = filteredShape(sliding, lastSize(call.operands[1]));
+  checkSecondShape(call, weightShape(sliding, shape.back()));
   return resultOf(call, shape);
 }
 
 TensorTypes rules::packedFilter(OpCall &call) {
   Sliding sliding(call, /*isPadded=*/true, /*leastRank=*/0);
   Dims shape = filteredShape(sliding, product(sizesOf(call, "filters")));
-  checkSecondShape(call,
-                   {floorDiv(shape.back() + (kPanelWidth - 1), kPanelWidth),
-                    call.operands[0].shape.back() * product(sliding.kernel),
-                    kPanelWidth});
+  Dims panels = {floorDiv(shape.back() + (kPanelWidth - 1), kPanelWidth)};
+  checkSecondShape(call, joined(panels, weightShape(sliding, kPanelWidth)));
   return resultOf(call, shape);
 }
 
 TensorTypes rules::filterGradient(OpCall &call) {
   Sliding sliding(call, /*isPadded=*/true);
-  const Dims &cotangent = call.operands[1].shape;
-  Dims shape =
-      filteredShape(sliding, cotangent.empty() ? Dim(0) : cotangent.back());
+  Dims shape = filteredShape(sliding, lastSize(call.operands[1]));
   checkSecondShape(call, shape);
-  Dims channels = {call.operands[0].shape.back(), shape.back()};
-  return resultOf(call, joined(sliding.kernel, channels));
+  return resultOf(call, weightShape(sliding, shape.back()));
 }
 
 TensorTypes rules::pool(OpCall &call) {

@@ -1,6 +1,6 @@
 #include "lowering/gemm/Passes.h"
-#include "lowering/gemm/filters/Filters.h"
 #include "lowering/gemm/Schedule.h"
+#include "lowering/gemm/filters/Filters.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -48,13 +48,12 @@ public:
       return;
     ImplicitLocOpBuilder here(op->getLoc(), op);
     builder = &here;
-    Exprs moved =
-        TypeSwitch<Operation *, Exprs>(op)
-            .Case<ConvolutionOp, DeconvolutionOp>(
-                [&](auto op) { return convolve(op); })
-            .Default([&](Operation *op) {
-              return followsOperands(op) ? follow(op) : Exprs();
-            });
+    Exprs moved = TypeSwitch<Operation *, Exprs>(op)
+                      .Case<ConvolutionOp, DeconvolutionOp>(
+                          [&](auto op) { return convolve(op); })
+                      .Default([&](Operation *op) {
+                        return followsOperands(op) ? follow(op) : Exprs();
+                      });
     if (moved.empty())
       return;
     for (auto [old, result] : llvm::zip_equal(op->getResults(), moved))
@@ -125,13 +124,17 @@ private:
       return {};
 
     Expr x = widened(last(op.getInput(), rank));
-    Expr weight = widened({*builder, op.getWeight()}), result;
+    auto filtersLast = llvm::to_vector(llvm::seq(rank));
+    std::rotate(filtersLast.begin(), filtersLast.begin() + 1,
+                filtersLast.end());
+    Expr stored = widened({*builder, op.getWeight()});
+    Expr weight = apply<TransposeOp>(stored, filtersLast), result;
     if constexpr (std::is_same_v<Op, DeconvolutionOp>)
       result = unfilter(
           sliding, x, weight,
           mixedSizes(op.getStaticSizes(), op.getSizes(), op.getContext()));
     else
-      result = isProduct ? mixChannels(sliding, x, weight)
+      result = isProduct ? mixChannels(sliding, x, stored)
                          : filter(sliding, x, weight);
     return {op.getBias() ? result + widened({*builder, op.getBias()}) : result};
   }

@@ -33,7 +33,8 @@ bool isPrimitive(Operation *op) {
   if (auto scatter = dyn_cast<ScatterOp>(op))
     return hasPrimitiveIndices(scatter);
   return !op->hasTrait<Composite>() &&
-         !isa<WatchOp, GradientOp, RaiseOp, MathCallOp, LapackCallOp, FilterCallOp>(op);
+         !isa<WatchOp, GradientOp, RaiseOp, MathCallOp, LapackCallOp,
+              FilterCallOp>(op);
 }
 
 struct CheckPrimitives : impl::CheckPrimitivesBase<CheckPrimitives> {

@@ -2,14 +2,15 @@
 #include "lowering/cpu/generics/Row.h"
 #include "lowering/cpu/generics/Schedules.h"
 #include "lowering/cpu/generics/Tiling.h"
+#include "lowering/support/Transpose.h"
 
 using namespace mlir;
 
 namespace mlarr {
 namespace {
 
-/// A transposed operand is copied to the stack in blocks of this size, and its
-/// columns are read from there. In place, the lines of a block would evict each
+/// A transposed operand is copied to the stack in blocks of this size, and
+/// turned there. In place, the lines of a block would evict each
 /// other whenever its stride is a power of two.
 constexpr int64_t kBlockRows = 32, kBlockColumns = 64;
 /// That many blocks still fit in L1.
@@ -45,6 +46,25 @@ void emitRows(const LoopNest &nest, const LaneAnalysis &analysis,
   });
 }
 
+/// Turns the columns of a staged block into rows. It works on whole vectors,
+/// which the blocks have room for.
+Value transposeBlock(const LoopNest &nest, Value block, Val rows, Val columns) {
+  Emitter &e = nest.e;
+  Type element = getElementTypeOrSelf(block);
+  int64_t lanes = nest.target.lanes(element.getIntOrFloatBitWidth());
+  Value turned = allocateOnStack(e, element, kBlockRows * kBlockColumns);
+  e.loop(0, columns, lanes, [&](Val column) {
+    Vals starts;
+    for (int64_t lane = 0; lane < lanes; ++lane)
+      starts.push_back((column + lane) * kBlockRows);
+    e.loop(0, rows, segmentLanes(element), [&](Val row) {
+      for (auto [i, values] : llvm::enumerate(loadColumns(block, starts, row)))
+        e.store(values, turned, {(row + i) * kBlockColumns + column});
+    });
+  });
+  return turned;
+}
+
 /// Copies a block of `input`, and makes `nest` read the copy.
 void stageBlock(LoopNest &nest, unsigned input, ArrayRef<Val> at, Span rows,
                 Span columns) {
@@ -66,11 +86,20 @@ void stageBlock(LoopNest &nest, unsigned input, ArrayRef<Val> at, Span rows,
                  });
   });
 
-  nest.buffers[input] = block;
-  nest.origins[input] = origin;
+  // Narrow elements would take too many shuffles, and are read one by one.
+  bool turns = element.getIntOrFloatBitWidth() >= 32;
+  int64_t rowStride = turns ? kBlockColumns : 1;
+  int64_t columnStride = turns ? 1 : kBlockRows;
+  nest.buffers[input] = turns
+                            ? transposeBlock(nest, block, rows.end - rows.begin,
+                                             columns.end - columns.begin)
+                            : block;
+  nest.origins[input] =
+      0 - (columns.begin * columnStride + rows.begin * rowStride);
   for (Loop &loop : MutableArrayRef(nest.loops).drop_back(2))
     loop.strides[input].reset();
-  nest.loops.back().strides[input] = e.index(kBlockRows);
+  nest.loops.end()[-2].strides[input] = e.index(rowStride);
+  nest.loops.back().strides[input] = e.index(columnStride);
 }
 
 void emitBlocks(const LoopNest &nest, const LaneAnalysis &analysis,

@@ -19,7 +19,7 @@ constexpr int64_t kPixelBytes = 256 << 10;
 
 /// A task of the gradient packs this many pixels by this many filters at once.
 constexpr int64_t kGradientPixels = 192, kGradientFilters = 128;
-constexpr int64_t kGradientRows = 576;
+constexpr int64_t kGradientChannels = 64;
 constexpr int64_t kMinSlicePixels = 1024;
 
 /// The input with its padding, so that every window lies inside.
@@ -90,19 +90,18 @@ Image paddedImage(GemmEmitter &e, const Filtering &f) {
   Val stride = spacedOut(f.channels), lines = f.batch * depth * height;
   Val buffer = flatten(e.alloc(e.element, lines * width * stride));
   Cut each = {lines, e.index(1), lines};
-  forEachPart(e, each, width * (stride / e.blocking.lanes + 2),
-              [&](ArrayRef<Part>, Val line) {
-                Val row = line % height - y.before, plane = line / height;
-                Val layer = plane % depth - z.before, image = plane / depth;
-                Val isInside = (row >= 0) & (row < y.size) & (layer >= 0) &
-                               (layer < z.size);
-                Val source = ((image * z.size + layer) * y.size + row) * x.size;
-                padLine(e,
-                        {f.input, (source - x.before) * f.channels, f.channels},
-                        {buffer, line * width * stride, stride}, x.before,
-                        select(isInside, x.before + x.size, 0), width,
-                        f.channels);
-              });
+  forEachPart(
+      e, each, width * (stride / e.blocking.lanes + 2),
+      [&](ArrayRef<Part>, Val line) {
+        Val row = line % height - y.before, plane = line / height;
+        Val layer = plane % depth - z.before, image = plane / depth;
+        Val isInside =
+            (row >= 0) & (row < y.size) & (layer >= 0) & (layer < z.size);
+        Val source = ((image * z.size + layer) * y.size + row) * x.size;
+        padLine(e, {f.input, (source - x.before) * f.channels, f.channels},
+                {buffer, line * width * stride, stride}, x.before,
+                select(isInside, x.before + x.size, 0), width, f.channels);
+      });
   return imageOf(f, buffer, stride, {depth, height, width});
 }
 
@@ -124,7 +123,7 @@ void listPixels(GemmEmitter &e, const Image &image, Val table, Val at,
 }
 
 /// Lists the places within a window, by channel and tap or the other way round.
-void listTaps(GemmEmitter &e, const Image &image, Val table, bool tapsFirst) {
+void listTaps(GemmEmitter &e, const Image &image, Val table, Val tapsFirst) {
   const auto &[z, y, x] = image.axes;
   Val taps = z.taps * y.taps * x.taps;
   e.loop(0, taps, 1, [&](Val tap) {
@@ -133,7 +132,7 @@ void listTaps(GemmEmitter &e, const Image &image, Val table, bool tapsFirst) {
                  tap % x.taps * x.tapStep;
     e.loop(0, image.channels, 1, [&](Val c) {
       e.store((offset + c).to(table.elementType()), table,
-              {tapsFirst ? tap * image.channels + c : c * taps + tap});
+              {select(tapsFirst, tap * image.channels + c, c * taps + tap)});
     });
   });
 }
@@ -142,7 +141,7 @@ void filterPart(GemmEmitter &e, Image image, Val depth, Panels weights,
                 Rows out, Part pixels, Val filters, Val table) {
   auto body = [&] {
     Val zero = e.index(0);
-    listTaps(e, image, table, /*tapsFirst=*/false);
+    listTaps(e, image, table, /*tapsFirst=*/zero != 0);
     listPixels(e, image, table, depth, pixels);
     emitGatheredProduct(e, {image.buffer, zero, table, depth, zero}, weights,
                         out, pixels.length, filters, depth, zero != 0);
@@ -155,31 +154,39 @@ void filterPart(GemmEmitter &e, Image image, Val depth, Panels weights,
             body);
 }
 
-/// Sums over `pixels` for some `rows`, which count taps and channels.
+/// Sums over `pixels` for some `channels`.
 void gradientPart(GemmEmitter &e, Image image, Val depth, Rows cotangent,
-                  Rows out, Part pixels, Part rows, Val filters, Val table,
+                  Rows out, Part pixels, Part channels, Val filters, Val table,
                   Val scratch) {
   auto body = [&] {
-    Val zero = e.index(0);
-    listTaps(e, image, table, /*tapsFirst=*/true);
+    // With a product for each tap, the rows of a strip share a cache line.
+    Val zero = e.index(0), byTap = image.channels >= kPanelWidth;
+    Val taps = depth / image.channels, products = select(byTap, taps, 1);
+    Val rowsPerChannel = taps / products;
+    listTaps(e, image, table, byTap);
     e.loop(0, max(pixels.length, 1), kGradientPixels, [&](Val done) {
       Part now = {pixels.start + done,
                   min(pixels.length - done, kGradientPixels)};
       listPixels(e, image, table, depth, now);
       emitPack(e, {cotangent.from(now.start, 0), false}, filters, now.length,
                kPanelWidth, scratch, zero);
-      emitGatheredProduct(
-          e, {image.buffer, zero, table, rows.start, depth},
-          {scratch, zero, Blocking::panelSize(now.length, kPanelWidth)}, out,
-          rows.length, filters, now.length, done > 0);
+      e.loop(0, products, 1, [&](Val tap) {
+        Val rows = tap * image.channels + channels.start * rowsPerChannel;
+        emitGatheredProduct(
+            e, {image.buffer, zero, table, rows, depth},
+            {scratch, zero, Blocking::panelSize(now.length, kPanelWidth)},
+            {out.buffer, out.at(channels.start * taps + tap, 0),
+             out.stride * products},
+            channels.length * rowsPerChannel, filters, now.length, done > 0);
+      });
     });
   };
   e.outline("filter_gradient",
             image.argumentsWith({&depth, &cotangent.buffer, &cotangent.offset,
                                  &cotangent.stride, &out.buffer, &out.offset,
                                  &out.stride, &pixels.start, &pixels.length,
-                                 &rows.start, &rows.length, &filters, &table,
-                                 &scratch}),
+                                 &channels.start, &channels.length, &filters,
+                                 &table, &scratch}),
             body);
 }
 
@@ -198,45 +205,42 @@ void emitDirectFilter(GemmEmitter &e, const Filtering &f) {
   int64_t unit = 2 * kPanelWidth;
   Val parts = ceilDiv(kWantedDirectTasks, pixels.count);
   Cut filters = cut(f.filters, parts, unit);
-  forEachPart(e, {pixels, filters},
-              pixels.size * filters.size * (depth + 8) / b.lanes,
-              [&](ArrayRef<Part> part, Val) {
-                Val first = part[1].start;
-                filterPart(e, image, depth,
-                           {f.factor, first * depth, depth * kPanelWidth},
-                           {f.output, part[0].start * f.filters + first,
-                            f.filters},
-                           part[0], part[1].length,
-                           allocateTable(e, depth + pixels.size));
-              });
+  forEachPart(
+      e, {pixels, filters}, pixels.size * filters.size * (depth + 8) / b.lanes,
+      [&](ArrayRef<Part> part, Val) {
+        Val first = part[1].start;
+        filterPart(
+            e, image, depth, {f.factor, first * depth, depth * kPanelWidth},
+            {f.output, part[0].start * f.filters + first, f.filters}, part[0],
+            part[1].length, allocateTable(e, depth + pixels.size));
+      });
 }
 
 void emitDirectGradient(GemmEmitter &e, const Filtering &f) {
   const Blocking &b = e.blocking;
   Image image = paddedImage(e, f);
   Val depth = f.channels * f.taps(), results = depth * f.filters;
-  Cut rows = cut(depth, ceilDiv(depth, kGradientRows), b.stripRows);
+  Cut channels = cut(f.channels, ceilDiv(f.channels, kGradientChannels), 1);
   Cut filters =
       cut(f.filters, ceilDiv(f.filters, kGradientFilters), kPanelWidth);
-  Cut pixels = cut(f.pixels(),
-                   min(f.pixels() / kMinSlicePixels,
-                       ceilDiv(kWantedDirectTasks, rows.count * filters.count)),
-                   1);
+  Cut pixels =
+      cut(f.pixels(),
+          min(f.pixels() / kMinSlicePixels,
+              ceilDiv(kWantedDirectTasks, channels.count * filters.count)),
+          1);
   sumOverSlices(e, pixels.count, results, f.output, [&](Val partials) {
     forEachPart(
-        e, {pixels, filters, rows},
-        rows.size * filters.size * (pixels.size + 8) / b.lanes,
+        e, {pixels, filters, channels},
+        channels.size * f.taps() * filters.size * (pixels.size + 8) / b.lanes,
         [&](ArrayRef<Part> part, Val) {
           Val first = part[1].start, slice = part[0].start / pixels.size;
           Val table = allocateTable(e, depth + kGradientPixels);
-          Val scratch = flatten(e.alloc(
-              e.element,
-              Blocking::panelSize(kGradientPixels, kGradientFilters)));
-          gradientPart(
-              e, image, depth, {f.factor, first, f.filters},
-              {partials, slice * results + part[2].start * f.filters + first,
-               f.filters},
-              part[0], part[2], part[1].length, table, scratch);
+          Val scratch = flatten(
+              e.alloc(e.element,
+                      Blocking::panelSize(kGradientPixels, kGradientFilters)));
+          gradientPart(e, image, depth, {f.factor, first, f.filters},
+                       {partials, slice * results + first, f.filters}, part[0],
+                       part[2], part[1].length, table, scratch);
         });
   });
 }

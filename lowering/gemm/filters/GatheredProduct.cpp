@@ -59,9 +59,9 @@ void storeStrip(GemmEmitter &e, const Block &block, Vals sums,
       Vals totals;
       for (auto [i, place] : llvm::enumerate(places))
         totals.push_back(
-            sums[i] + (isWhole ? e.loadVector(block.c.buffer, {place}, b.lanes)
-                               : e.loadMasked(block.c.buffer, {place},
-                                              masks[i])));
+            sums[i] + (isWhole
+                           ? e.loadVector(block.c.buffer, {place}, b.lanes)
+                           : e.loadMasked(block.c.buffer, {place}, masks[i])));
       return totals;
     };
     Vals totals = e.choose(block.accumulate, addOld, [&] { return sums; });
@@ -82,9 +82,9 @@ Val multiplyStrip(GemmEmitter &e, const Block &block, Val first, int64_t count,
   Vals rows, starts;
   for (int64_t i = 0; i < count; ++i) {
     rows.push_back(min(first + i, block.m - 1));
-    starts.push_back(startingAt(
-        left.buffer,
-        left.offset + entry(e, left.table, left.rows + rows.back())));
+    starts.push_back(
+        startingAt(left.buffer, left.offset + entry(e, left.table,
+                                                    left.rows + rows.back())));
   }
   Vals zeros = e.zeroVectors(count * b.panelVectors);
   Vals sums = e.loop(0, block.depth, 1, zeros, [&](Val p, Vals sums) {

@@ -12,19 +12,14 @@ using namespace mlir;
 namespace mlarr {
 namespace {
 
-int64_t tuned(const char *name, int64_t usual) {
-  return getenv(name) ? atoi(getenv(name)) : usual;
-}
-
-/// The tiles and the channels that one product takes.
-#define kBlockTiles tuned("WT", 48)
-#define kBlockChannels tuned("WC", 64)
-#define kWantedWinogradTasks tuned("WN", 4)
+/// The tiles and the channels that one product takes. What a task then reads
+/// again and again about fills an L2 cache.
+constexpr int64_t kBlockTiles = 48, kBlockChannels = 64;
+constexpr int64_t kWantedWinogradTasks = 4;
 /// A task transforms its tiles anew, which fewer filters would not repay.
 constexpr int64_t kMinTaskFilters = 64;
 /// The channels and the filters of one task of the gradient.
-#define kGradientSide tuned("WG", 64)
-#define kGradientTiles tuned("WU", 48)
+constexpr int64_t kGradientSide = 64;
 constexpr int64_t kWantedGradientTasks = 8;
 
 /// Images with channels last, of which tiles read or write squares.
@@ -94,8 +89,8 @@ void transformSquare(GemmEmitter &e, Transform transform, const Square &square,
   int64_t side = reads ? sideBefore(transform) : sideAfter(transform);
   Val groups = ceilDiv(count, kPanelWidth);
   auto transformCells = [&](Grid cells) {
-    emitTransform(e, transform, reads ? cells : points,
-                  reads ? points : cells, groups);
+    emitTransform(e, transform, reads ? cells : points, reads ? points : cells,
+                  groups);
   };
   auto copyInside = [&](Grid from, Grid to) {
     emitCopyCells(e, from.from(square.rows.start, square.columns.start),
@@ -104,9 +99,8 @@ void transformSquare(GemmEmitter &e, Transform transform, const Square &square,
   };
   auto throughPatch = [&] {
     if (reads) {
-      e.loop(patch.offset, patch.at(side, 0), e.blocking.lanes, [&](Val i) {
-        e.store(e.zeroVectors(1)[0], patch.buffer, {i});
-      });
+      e.loop(patch.offset, patch.at(side, 0), e.blocking.lanes,
+             [&](Val i) { e.store(e.zeroVectors(1)[0], patch.buffer, {i}); });
       copyInside(square.cells, patch);
     }
     transformCells(patch);
@@ -137,10 +131,10 @@ void transformTiles(GemmEmitter &e, Transform transform, Planes planes,
                     (pixel + x) * planes.channels + channels.start,
                     planes.width * planes.channels, planes.channels,
                     e.index(kPanelWidth)};
-      transformSquare(e, transform,
-                      {cells, inside(y, planes.height), inside(x, planes.width)},
-                      channels.length, shifted(points, number * tileStride),
-                      patch);
+      transformSquare(
+          e, transform,
+          {cells, inside(y, planes.height), inside(x, planes.width)},
+          channels.length, shifted(points, number * tileStride), patch);
     });
   };
   SmallVector<Val *> arguments = planes.arguments();
@@ -159,17 +153,17 @@ void multiplyPoints(GemmEmitter &e, Gathered left, Val leftStride, Grid right,
   e.loop(0, kPoints, 1, [&](Val point) {
     Gathered here = left;
     here.offset = left.offset + point * leftStride;
-    emitGatheredProduct(
-        e, here, {right.buffer, right.at(0, point), right.groupStride},
-        {products.buffer, products.at(0, point), productStride}, m, n, k,
-        accumulate);
+    emitGatheredProduct(e, here,
+                        {right.buffer, right.at(0, point), right.groupStride},
+                        {products.buffer, products.at(0, point), productStride},
+                        m, n, k, accumulate);
   });
 }
 
 /// The grids of one task. Sizes are the most that a task has.
 struct Workspace {
-  Workspace(Val buffer, Val tiles, Val channels, Val rightDepth, Val productRows,
-            Val filters)
+  Workspace(Val buffer, Val tiles, Val channels, Val rightDepth,
+            Val productRows, Val filters)
       : tileStride(spacedOut(roundUp(channels, kPanelWidth))) {
     Scratch scratch = {buffer, tiles.emitter().index(kPanelWidth)};
     inputs = scratch.takeGrid(tiles * tileStride, kPanelWidth);
@@ -248,7 +242,7 @@ Workspace gradientWorkspace(Val buffer, Val block, Val channels, Val filters) {
           block,  channels, roundUp(filters, kPanelWidth)};
 }
 
-/// `out` is the 3 by 3 grid of (channels, filters) matrices of the whole result.
+/// `out` holds the taps of the first channel.
 void gradientOfTiles(GemmEmitter &e, Planes input, Planes cotangent, Grid out,
                      Part tiles, Part channels, Part filters, Val block,
                      Val scratch, Val table) {
@@ -268,7 +262,7 @@ void gradientOfTiles(GemmEmitter &e, Planes input, Planes cotangent, Grid out,
                      padded, channels.length, padded, now.length, done > 0);
     });
     e.loop(0, channels.length, 1, [&](Val c) {
-      Val place = (channels.start + c) * cotangent.channels + filters.start;
+      Val place = (channels.start + c) * 9 * cotangent.channels + filters.start;
       Part taps = {zero, e.index(3)};
       transformSquare(e, Transform::Gradient, {shifted(out, place), taps, taps},
                       filters.length, shifted(space.products, c * padded),
@@ -298,9 +292,10 @@ Val runWatched(GemmEmitter &e, ArrayRef<Cut> cuts, Val scratchSize,
     task(parts, scratch, allocateTable(e, tableSize));
     e.store(e.loadVector(scratch, {0}, lanes), watches, {number * lanes});
   });
-  Val total = e.loop(0, size, 1, e.constant(e.element, 0), [&](Val i, Vals sum) {
-    return Vals{sum[0] + e.load(watches, {i})};
-  })[0];
+  Val total =
+      e.loop(0, size, 1, e.constant(e.element, 0), [&](Val i, Vals sum) {
+        return Vals{sum[0] + e.load(watches, {i})};
+      })[0];
   return total == 0;
 }
 
@@ -340,10 +335,10 @@ Val emitWinogradGradient(GemmEmitter &e, const Filtering &f) {
   Cut channels = cutSide(f.channels), filters = cutSide(f.filters);
   Cut tiles =
       cut(count,
-          min(count / (2 * kGradientTiles),
+          min(count / (2 * kBlockTiles),
               ceilDiv(kWantedGradientTasks, channels.count * filters.count)),
           1);
-  Val block = cut(tiles.size, ceilDiv(tiles.size, kGradientTiles), 1).size;
+  Val block = cut(tiles.size, ceilDiv(tiles.size, kBlockTiles), 1).size;
   Val scratchSize =
       gradientWorkspace(f.input, block, channels.size, filters.size).size;
   Val isFinite;
@@ -353,7 +348,7 @@ Val emitWinogradGradient(GemmEmitter &e, const Filtering &f) {
         tiles.size * filters.size * channels.size * 6,
         [&](ArrayRef<Part> part, Val scratch, Val table) {
           Grid out = {partials, part[0].start / tiles.size * matrix * 9,
-                      matrix * 3, matrix, e.index(kPanelWidth)};
+                      f.filters * 3, f.filters, e.index(kPanelWidth)};
           gradientOfTiles(e, input, cotangent, out, part[0], part[1], part[2],
                           block, scratch, table);
         });

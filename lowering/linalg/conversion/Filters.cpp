@@ -43,7 +43,8 @@ Tensor convert(Converter &c, PackedFilterOp op) {
 Tensor convert(Converter &c, FilterGradientOp op) {
   Vals filtered = c[op.getCotangent()].sizes;
   Vals sizes = c.sizes(op.getKernel(), {});
-  sizes.append({c[op.getInput()].sizes.back(), filtered.back()});
+  sizes.insert(sizes.begin(), c[op.getInput()].sizes.back());
+  sizes.push_back(filtered.back());
   return callFilter(c, op, ArrayRef(filtered).drop_front().drop_back(),
                     filtered.back(), sizes);
 }
