@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mlarr import error
 from mlarr._classic.attributes import READERS, Reader, to_text
 from mlarr._core.arguments import Shape
+from mlarr._core.modes import current
 
 if TYPE_CHECKING:
     from mlarr._core.dtypes import DType
@@ -200,6 +201,8 @@ class Operator:
 
     def call(self, inputs: Sequence[Any], attributes: Attributes) -> Any:
         """The function's result for what `bind` gave, with `np` arrays as the inputs."""
+        if current.trace is not None and current.trace.recorder is not None:
+            return current.trace.recorder.operator(self, inputs, attributes)
         options = self.parse(attributes)
         if self.is_variadic:
             self._check_count(len(inputs), attributes)

@@ -82,3 +82,8 @@ def check_choice(value: object, choices: Iterable[object], op: str, name: str) -
 
 def is_array(value: object) -> bool:
     return isinstance(value, _runtime.Array)
+
+
+def is_symbol(value: object) -> bool:
+    """Without importing `mlarr.symbol`."""
+    return hasattr(type(value), "list_outputs")

@@ -45,6 +45,8 @@ class Trace(GraphBuilder):
         self.watched: dict[Any, Value] = {}
         self.watch_of: dict[Value, Value] = {}
         self._is_taped = _runtime.is_recording()
+        # What takes the calls of classic operators and `npx` layers, when a symbol is exported.
+        self.recorder: Any = None
 
     @contextlib.contextmanager
     def differentiating(self) -> Iterator[None]:

@@ -1,5 +1,8 @@
 """Neural networks as blocks with parameters."""
 
+import importlib
+from typing import Any
+
 from mlarr.gluon import loss, nn
 from mlarr.gluon._parameter_dict import ParameterDict
 from mlarr.gluon.block import Block, HybridBlock
@@ -13,7 +16,15 @@ __all__ = [
     "HybridBlock",
     "Parameter",
     "ParameterDict",
+    "SymbolBlock",
     "Trainer",
     "loss",
     "nn",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # It needs `mlarr.symbol`, which most programs do not.
+    if name == "SymbolBlock":
+        return importlib.import_module(f"{__name__}._symbol_block").SymbolBlock
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from mlarr._core import arguments
 from mlarr._core.front import Front
 from mlarr._jit import trees
 from mlarr.numpy import ndarray
@@ -30,7 +31,7 @@ def is_nd(value: Any) -> bool:
 
 
 def is_symbol(value: Any) -> bool:
-    return not isinstance(value, _ARRAYS) and hasattr(type(value), "list_outputs")
+    return not isinstance(value, _ARRAYS) and arguments.is_symbol(value)
 
 
 def tensors_in(values: Iterable[Any]) -> list[Any]:

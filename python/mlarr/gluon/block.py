@@ -249,6 +249,9 @@ class HybridBlock(Block):
         """Write `<path>-symbol.json` and `<path>-<epoch>.params`, which MXNet reads too."""
         return _symbolic().export(self, path, epoch, remove_amp_cast)
 
+    def _as_symbol(self) -> tuple[Any, dict[str, Any]]:
+        return _symbolic().as_symbol(self)
+
     def _call_on_symbols(self, args: Any, kwargs: Any) -> Any:
         return _symbolic().call(self, args, kwargs)
 

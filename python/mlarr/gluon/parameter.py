@@ -50,6 +50,8 @@ class Parameter(Replicas):
         self._allow_deferred_init = allow_deferred_init
         self._is_nd: bool | None = None
         self._var: Any = None
+        # Its name in symbols, once a block has made that unique.
+        self._var_name: str | None = None
         self.grad_req = grad_req
         if shape is not None:
             self.shape = shape
@@ -180,18 +182,23 @@ class Parameter(Replicas):
 
     def var(self) -> Any:
         """A symbol that stands for this parameter."""
-        if self._var is None or self._var[0] != (self._shape, self._dtype):
-            symbol = mlarr.symbol.var(
-                self.name,
-                shape=self.shape,
-                dtype=self._dtype,
-                lr_mult=self.lr_mult,
-                wd_mult=self.wd_mult,
-                init=self.init,
-                stype=self._stype,
-            )
-            self._var = ((self._shape, self._dtype), symbol)
+        key = (self._var_name or self.name, self._shape, self._dtype)
+        if self._var is None or self._var[0] != key:
+            self._var = (key, self._as_variable(key[0]))
         return self._var[1]
+
+    def _as_variable(self, name: str) -> Any:
+        return mlarr.symbol.var(
+            name,
+            shape=self.shape,
+            dtype=self._dtype,
+            lr_mult=self.lr_mult,
+            wd_mult=self.wd_mult,
+            # A constant's initializer would repeat its values as text.
+            init=None if isinstance(self, Constant) else self.init,
+            stype=self._stype,
+            __grad_req__=None if self._differentiable else "null",
+        )
 
 
 class Constant(Parameter):

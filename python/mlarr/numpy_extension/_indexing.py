@@ -14,6 +14,7 @@ from mlarr.numpy._axes import apply_as, grid_around, select_in_lines, with_size
 from mlarr.numpy._creation import positions
 from mlarr.numpy._reductions import along_axis
 from mlarr.numpy._shapes import with_rank
+from mlarr.numpy_extension._layer_support import nameable
 
 __all__ = ["gather_nd", "index_add", "index_update", "nonzero", "one_hot", "pick", "topk"]
 
@@ -23,6 +24,7 @@ def nonzero(a: Any) -> ndarray:
     return np.argwhere(with_rank(arrays.as_array(a, "nonzero"), 1))
 
 
+@nameable
 def one_hot(
     data: Any, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: Any = "float32"
 ) -> ndarray:
@@ -36,6 +38,7 @@ def one_hot(
     return ops.where(np.expand_dims(indices, -1) == positions(size), on, off)
 
 
+@nameable
 def pick(
     data: Any, index: Any, axis: int = -1, mode: str = "clip", keepdims: bool = False
 ) -> ndarray:
@@ -49,6 +52,7 @@ def pick(
     return np.expand_dims(picked, axis) if keepdims else picked
 
 
+@nameable
 def topk(
     data: Any,
     axis: int | None = -1,
@@ -96,6 +100,7 @@ def _coordinates(indices: ndarray, data: ndarray, op: str) -> list[ndarray]:
     return list(indices)
 
 
+@nameable
 def gather_nd(data: Any, indices: Any, out: ndarray | None = None) -> ndarray:
     """`data[indices[0], indices[1], ...]`."""
     data, indices = arrays.as_array(data, "gather_nd"), arrays.as_array(indices, "gather_nd")

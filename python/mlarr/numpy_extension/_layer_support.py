@@ -6,20 +6,30 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import mlarr
 from mlarr import error
 from mlarr._core import arrays, dtypes
-from mlarr._core.arguments import Shape
+from mlarr._core.arguments import Shape, is_symbol
 from mlarr._core.dtypes import DType
+from mlarr._core.modes import current
 from mlarr.numpy import ndarray
 
 
 def nameable[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """Let a layer take MXNet's `name` keyword, which its errors then carry as a note."""
+    """Mark a function that is one operator in MXNet: it takes symbols, and exports as one node.
+
+    It also takes MXNet's `name` keyword, which its errors then carry as a note.
+    """
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        first = args[0] if args else next(iter(kwargs.values()), None)
+        if type(first) is not ndarray and is_symbol(first):
+            return getattr(mlarr.sym.npx, function.__name__)(*args, **kwargs)
         name = kwargs.pop("name", None)
         try:
+            if current.trace is not None and current.trace.recorder is not None:
+                return current.trace.recorder.layer(function, args, kwargs)
             return function(*args, **kwargs)
         except error.MXNetError as cause:
             if name is not None:

@@ -8,10 +8,12 @@ from mlarr import error
 from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import Axes, as_axes, check_choice
 from mlarr.numpy import ndarray, swapaxes
+from mlarr.numpy_extension._layer_support import nameable
 
 __all__ = ["batch_dot", "norm"]
 
 
+@nameable
 def batch_dot(
     a: Any,
     b: Any,

@@ -22,6 +22,7 @@ from mlarr.numpy._axes import (
     select_along,
 )
 from mlarr.numpy._creation import positions
+from mlarr.numpy_extension._layer_support import nameable
 
 __all__ = ["sequence_last", "sequence_mask", "sequence_reverse"]
 
@@ -57,6 +58,7 @@ def _steps_and_ends(
     return positions_along(axis, data.shape[axis], rank), ends
 
 
+@nameable
 def sequence_mask(
     data: Any,
     sequence_length: Any = None,
@@ -75,6 +77,7 @@ def sequence_mask(
     return arrays.store(ops.where(steps < ends, data, filling), out, op)
 
 
+@nameable
 def sequence_last(
     data: Any,
     sequence_length: Any = None,
@@ -92,6 +95,7 @@ def sequence_last(
     return arrays.store(select_along(data, 0, *indices[:: -1 if axis else 1]), out, op)
 
 
+@nameable
 def sequence_reverse(
     data: Any,
     sequence_length: Any = None,

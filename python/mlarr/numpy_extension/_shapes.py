@@ -28,6 +28,7 @@ from mlarr.numpy._creation import positions
 from mlarr.numpy._index_plan import slice_window
 from mlarr.numpy._shapes import resolve_shape
 from mlarr.numpy._splitting import split_along
+from mlarr.numpy_extension._layer_support import nameable
 
 __all__ = [
     "arange_like",
@@ -77,6 +78,7 @@ def _factors(size: Any, given: list[Any]) -> list[Any] | None:
     return given if may_equal(given[0] * given[1], size) else None
 
 
+@nameable
 def reshape(a: Any, newshape: Any, reverse: bool = False, order: str = "C") -> ndarray:
     """`np.reshape` with codes that read the axes of `a` in turn, from the last if `reverse`.
 
@@ -103,6 +105,7 @@ def _axis_range(shape: Shape, begin: int | None, end: int | None) -> tuple[int, 
     return first, last
 
 
+@nameable
 def reshape_like(
     lhs: Any,
     rhs: Any,
@@ -122,6 +125,7 @@ def reshape_like(
     return arrays.store(arrays.reshaped(lhs, shape), out, "reshape_like")
 
 
+@nameable
 def batch_flatten(data: Any, out: ndarray | None = None) -> ndarray:
     """`data` as a matrix that keeps its first axis."""
     data = arrays.as_array(data, "batch_flatten")
@@ -129,6 +133,7 @@ def batch_flatten(data: Any, out: ndarray | None = None) -> ndarray:
     return arrays.store(arrays.reshaped(data, shape), out, "batch_flatten")
 
 
+@nameable
 def broadcast_like(lhs: Any, rhs: Any, lhs_axes: Axes = None, rhs_axes: Axes = None) -> ndarray:
     """`lhs` broadcast to the shape of `rhs`, or just its `lhs_axes` to the sizes of `rhs_axes`."""
     op = "broadcast_like"
@@ -151,6 +156,7 @@ def shape_array(data: Any, out: ndarray | None = None) -> ndarray:
     return arrays.store(made_from(sizes, data), out, "shape_array")
 
 
+@nameable
 def arange_like(
     data: Any,
     start: float = 0.0,
@@ -201,6 +207,7 @@ def slice(data: Any, begin: Any, end: Any, step: Any = None, out: ndarray | None
     )
 
 
+@nameable
 def slice_like(data: Any, shape_like: Any, axes: Axes = (), out: ndarray | None = None) -> ndarray:
     """The start of `data`, cut to the sizes of `shape_like` on these axes; by default on all."""
     op = "slice_like"
@@ -217,6 +224,7 @@ def slice_like(data: Any, shape_like: Any, axes: Axes = (), out: ndarray | None 
     return arrays.store(result, out, op)
 
 
+@nameable
 def slice_channel(data: Any, num_outputs: int, axis: int = 1, squeeze_axis: bool = False) -> Any:
     """A list of equal sections along `axis`, or the only one. `squeeze_axis` drops that axis."""
     count = as_int(num_outputs, "slice_channel", "num_outputs")
@@ -226,6 +234,7 @@ def slice_channel(data: Any, num_outputs: int, axis: int = 1, squeeze_axis: bool
     return parts[0] if count == 1 else parts
 
 
+@nameable
 def pad(
     data: Any, mode: str, pad_width: Any, constant_value: float = 0, out: ndarray | None = None
 ) -> ndarray:

@@ -17,10 +17,9 @@ import numpy
 import mlarr
 from mlarr import _classic, error
 from mlarr._core import arrays, dtypes
-from mlarr._core.arguments import is_array
+from mlarr._core.arguments import is_array, is_symbol
 from mlarr.device import Device
 from mlarr.numpy import ndarray
-from mlarr.symbol._compose import is_symbol
 
 # A file names the function, so those that touch files, settings or their arguments are left out.
 _IMPURE_MODULES = (

@@ -8,6 +8,7 @@ from typing import Any
 from mlarr import attribute, error
 from mlarr import name as names
 from mlarr._classic import Operator
+from mlarr._core.arguments import is_symbol
 from mlarr.symbol._nodes import RESERVED_NOTES, Entry, Heads, Node, is_note
 
 # How the inputs that an operator makes for itself start, where their names would not tell.
@@ -17,10 +18,6 @@ _INITIALIZERS = {
     ("LeakyReLU", "gamma"): '["constant", {"value": 0.25}]',
     ("UpSampling", "weight"): '["bilinear", {}]',
 }
-
-
-def is_symbol(value: object) -> bool:
-    return hasattr(type(value), "list_outputs")
 
 
 def single_entry(value: Any, op: str, role: str) -> Entry:

@@ -16,6 +16,8 @@ RESERVED_NOTES = (
     *("ctx_group", "lr_mult", "wd_mult"),
     *("force_mirroring", "mirror_stage", "profiler_scope"),
 )
+# The note with the sizes that an exported graph needs of an input.
+FIXED_SHAPE = "__fixed_shape__"
 # A storage type's position is the number that a variable's note gives it.
 STYPE_NUMBERS = ("default", "row_sparse", "csr")
 

@@ -29,12 +29,15 @@ _BINARY = """
 _MIRRORED = f"""
     {" ".join(_UNARY.split())}: x;
     dot kron matmul polyval linalg.solve: a b;
-    linalg.det linalg.inv linalg.eigvals: a;
+    linalg.det linalg.inv linalg.eig linalg.eigvals linalg.qr linalg.slogdet: a;
     sum prod mean: a; axis dtype keepdims initial
     max min: a; axis keepdims initial
     std var: a; axis dtype ddof keepdims
     all any argmax argmin: a; axis keepdims
     cumsum: a; axis dtype
+    linalg.eigh linalg.eigvalsh: a; UPLO
+    linalg.tensorinv: a; ind
+    logspace: ; start stop num endpoint base dtype
     squeeze flip: a; axis
     transpose: a; axes
     moveaxis: a; source destination
@@ -92,7 +95,7 @@ def _mirror(path: str, inputs: list[str], attributes: list[str]) -> None:
             for key in attributes
         ]
     )
-    _register(name, function)
+    _register(name, function, outputs=2 if name in ("eig", "eigh", "qr", "slogdet") else 1)
 
 
 def _mirror_binary(name: str) -> None:
@@ -343,3 +346,5 @@ def constraint_check(input: ndarray, *, msg: str = "Constraint violated.") -> nd
 
 operator("_npx_relu")(OPERATORS["relu"].function)
 operator("_npx_sigmoid")(OPERATORS["sigmoid"].function)
+# The one name that both releases read.
+operator("cumsum")(OPERATORS["_npi_cumsum"].function)

@@ -5,12 +5,28 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from mlarr import error
+from mlarr._classic.attributes import read_literal
 from mlarr._core import arrays
+from mlarr._core.arguments import Shape
 from mlarr.symbol._inference import Inference, apply_node, open_shape
-from mlarr.symbol._nodes import Entry, Heads, Node, ordered
+from mlarr.symbol._nodes import FIXED_SHAPE, Entry, Heads, Node, ordered
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
+
+
+def _check_fixed_sizes(variable: Node, shape: Shape) -> None:
+    """An export may have built sizes into the graph, whose results for others would be wrong."""
+    fixed = read_literal(variable.notes.get(FIXED_SHAPE))
+    if isinstance(fixed, tuple) and (
+        len(fixed) != len(shape)
+        or any(a != -1 and a != b for a, b in zip(fixed, shape, strict=True))
+    ):
+        raise error.ValueError(
+            f"the graph was exported for {variable.name!r} of shape {fixed}, where -1 is any size;"
+            f" got {shape}"
+        )
 
 
 def run(heads: Heads, inputs: Mapping[str, ndarray]) -> list[ndarray]:
@@ -32,6 +48,7 @@ def run(heads: Heads, inputs: Mapping[str, ndarray]) -> list[ndarray]:
     for node in nodes:
         if node.op is None:
             values[node] = [inputs[node.name]]
+            _check_fixed_sizes(node, inputs[node.name].shape)
         else:
             operands = [values[source][number] for source, number in node.inputs]
             values[node] = apply_node(node, operands, shapes.get(node))

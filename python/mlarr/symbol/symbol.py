@@ -204,6 +204,9 @@ class Symbol(Bindable):
     def __abs__(self) -> Self:
         return self._apply("abs", self)
 
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        raise error.TypeError(f"{self!r} has no values; use the functions of `sym` on it")
+
     def __bool__(self) -> bool:
         raise NotImplementedForSymbol("bool: a symbol has no values; bind it to arrays")
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from mlarr import error
 from mlarr._classic import OPERATORS, find
+from mlarr._core.arguments import is_symbol
 from mlarr.base import numeric_types
 from mlarr.symbol import _calls
-from mlarr.symbol._compose import compose, is_symbol
+from mlarr.symbol._compose import compose
 from mlarr.symbol._nodes import Node
 
 type Call = tuple[str, Sequence[Any], Mapping[str, Any]]

@@ -1,0 +1,1 @@
+"""Turns a function on arrays into a symbol: traces it, and translates the trace's ops."""
