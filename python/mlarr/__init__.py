@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     from mlarr import numpy_extension as npx
     from mlarr import symbol as sym
 
-__version__ = "0.1.0"
+# `compat` sets `__version__` to that of the MXNet which it stands in for.
+__version__ = _RELEASE = "0.1.0"
 
 context = device
 

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from .mpi import OpenMpi
 from .support import ROOT, Stamp, build_lock, cache_folder, core_count, digest, say, step
 from .toolchain import Toolchain, find_compiler, pip_install
 
@@ -15,7 +16,7 @@ _INPUTS = ("CMakeLists.txt", "cmake", "dialect", "lowering", "runtime", "tests/c
 _OUTPUTS = ("build/cmake/bin/*", "python/**/*.so*", "python/mlarr/_compile/dialect/*")
 
 # The build does not read these, so they stay out of the toolchain: a change rebuilds nothing.
-_VENV_PACKAGES = ("safetensors==0.8.0", "scipy-openblas64==0.3.34.481.3")
+_VENV_PACKAGES = ("mpi4py==4.1.2", "safetensors==0.8.0", "scipy-openblas64==0.3.34.481.3")
 
 _PYTHON_TOOLS = ("pytest", "mypy", "lit")
 _NATIVE_TOOLS = (
@@ -57,6 +58,7 @@ def cmake_definitions(toolchain: Toolchain) -> dict[str, str]:
 class Checkout:
     def __init__(self) -> None:
         self.toolchain = Toolchain()
+        self.mpi = OpenMpi()
         self.venv = ROOT / "build" / "venv"
         self.cmake_folder = ROOT / "build" / "cmake"
         self._venv_stamp = Stamp(self.venv / "stamp")
@@ -71,11 +73,13 @@ class Checkout:
 
     def set_up(self) -> None:
         """Install the toolchain and make the virtual environment, unless they are there."""
-        key = digest(ROOT, self.toolchain.prefix, _VENV_PACKAGES, _PYTHON_TOOLS, _NATIVE_TOOLS)
-        if self.toolchain.is_installed() and self._venv_stamp.holds(key):
+        prefixes = (self.toolchain.prefix, self.mpi.prefix)
+        key = digest(ROOT, prefixes, _VENV_PACKAGES, _PYTHON_TOOLS, _NATIVE_TOOLS)
+        if self.toolchain.is_installed() and self.mpi.is_installed() and self._venv_stamp.holds(key):
             return
         with build_lock():
             self.toolchain.install()
+            self.mpi.install()
             if not self._venv_stamp.holds(key):
                 self._make_venv()
                 self._venv_stamp.write(key)
@@ -132,6 +136,7 @@ class Checkout:
             command = shlex.join([str(programs / "python"), str(self.toolchain.bin / tool)])
             (programs / tool).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
             (programs / tool).chmod(0o755)
+        self.mpi.link(self.venv)
         pip_install([programs / "python", "-s"], *_VENV_PACKAGES)
 
     def _configure(self) -> None:

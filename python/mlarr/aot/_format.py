@@ -80,7 +80,7 @@ def write_artifact(
     check_names("state tensor", (tensor.name for tensor in state))
     data = _DataSection()
     manifest = {
-        "producer": f"mlarr {mlarr.__version__}",
+        "producer": f"mlarr {mlarr._RELEASE}",
         "entries": [_describe_entry(entry, data) for entry in entries],
         "state": [
             {"name": tensor.name, **_describe_stored(tensor), **data.add(tensor.values)}
