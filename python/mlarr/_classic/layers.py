@@ -10,10 +10,10 @@ from mlarr import error
 from mlarr import numpy_extension as npx
 from mlarr._classic.attributes import Ints
 from mlarr._classic.table import operator
-from mlarr._core.arguments import Shape, check_choice
+from mlarr._core.arguments import Shape
 from mlarr._core.dtypes import FLOAT32, DType
 from mlarr.numpy import ndarray
-from mlarr.numpy_extension._rnn import _GATES, _Network
+from mlarr.numpy_extension._rnn_packing import Packing
 
 _WITH_BIAS = {"bias": lambda a: not a.no_bias}
 _BACK_END = ("workspace", "cudnn_tune", "cudnn_off")
@@ -196,17 +196,16 @@ def embedding(
 
 
 def _rnn_shapes(a: SimpleNamespace, data: Shape) -> dict[str, Shape]:
-    check_choice(a.mode, _GATES, "RNN", "mode")
     if not 0 < a.num_layers <= _MOST_LAYERS:
         raise error.ValueError(f"RNN: num_layers must be 1 to {_MOST_LAYERS}, got {a.num_layers}")
-    directions = 1 + a.bidirectional
-    sizes = (a.state_size, a.num_layers, directions, a.projection_size)
-    network = _Network(a.mode, *sizes, dropout=0, clip=None, clips_nan=False)
-    cells = (a.num_layers * directions, data[1])
+    packing = Packing.checked(
+        a.mode, a.num_layers, a.state_size, a.bidirectional, a.projection_size
+    )
+    states = packing.state_shapes(data[1])
     return {
-        "parameters": (sum(map(math.prod, network.parameter_shapes(data[2]))),),
-        "state": (*cells, network.output_size),
-        "state_cell": (*cells, a.state_size),
+        "parameters": (packing.size(data[2]),),
+        "state": states[0],
+        "state_cell": states[-1],
         "sequence_length": (data[1],),
     }
 

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import logging
-import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mlarr import _formats, error
 from mlarr import numpy as np
-from mlarr._core.arguments import check_choice
 from mlarr._core.arrays import as_array, unwrapped
 from mlarr.initializer._base import InitDesc, Initializer, create, register
-from mlarr.numpy_extension._rnn import _GATES
+from mlarr.numpy_extension._rnn_packing import Packing
 
 
 @register
@@ -95,7 +93,9 @@ class RNNFused(Initializer):
         h2h_bias_initializer: Any = None,
         h2r_weight_initializer: Any = None,
     ) -> None:
-        check_choice(mode, _GATES, "RNNFused", "mode")
+        self._packing = Packing.checked(
+            mode, num_layers, state_size, bidirectional, projection_size
+        )
         super().__init__(
             mode=mode,
             num_layers=num_layers,
@@ -109,29 +109,13 @@ class RNNFused(Initializer):
             h2r_weight_initializer=h2r_weight_initializer,
         )
 
-    def _parts(self, input_size: int) -> Iterator[tuple[str, tuple[int, ...]]]:
-        options = self._kwargs
-        state, projection = options["state_size"], options["projection_size"]
-        rows, output = _GATES[options["mode"]] * state, projection or state
-        directions = 1 + bool(options["bidirectional"])
-        cells = range(options["num_layers"] * directions)
-        for cell in cells:
-            yield "i2h_weight", (rows, input_size if cell < directions else directions * output)
-            yield "h2h_weight", (rows, output)
-            if projection:
-                yield "h2r_weight", (projection, state)
-        for _ in cells:
-            yield from (("i2h_bias", (rows,)), ("h2h_bias", (rows,)))
-
     def _init_weight(self, name: str, arr: Any) -> None:
-        fixed, with_one = (sum(math.prod(s) for _, s in self._parts(n)) for n in (0, 1))
-        input_size, rest = divmod(arr.size - fixed, with_one - fixed)
-        if rest or input_size < 0 or arr.ndim != 1:
-            raise error.ValueError(f"RNNFused: {name} of shape {arr.shape} does not fit {self}")
+        shapes = self._packing.shapes(self._packing.input_size(unwrapped(arr), name))
         general = getattr(name, "global_init", None)
         for_matrices = "uniform" if general is None or isinstance(general, RNNFused) else general
         pieces = []
-        for part, shape in self._parts(input_size):
+        for key, shape in shapes.items():
+            part = key.partition("_")[2]
             own = self._kwargs[f"{part}_initializer"]
             chosen = create(own or (for_matrices if len(shape) == 2 else "zeros"))
             piece = np.zeros(shape, arr.dtype)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mlarr import error
 from mlarr._core import arrays, dtypes, modes, ops
-from mlarr._core.arguments import Shape, as_int, check_choice
+from mlarr._core.arguments import Shape
 from mlarr._graph import control_flow
 from mlarr._graph.control_flow import Arrays
 from mlarr._jit.function import jit
@@ -18,38 +16,18 @@ from mlarr.numpy._axes import may_match, require_between
 from mlarr.numpy._creation import positions
 from mlarr.numpy_extension._layer_support import nameable
 from mlarr.numpy_extension._layers import dropout
+from mlarr.numpy_extension._rnn_packing import GATES, Packing
 from mlarr.numpy_extension._sequences import read_lengths
 
 __all__ = ["rnn"]
 
-_GATES = {"rnn_relu": 1, "rnn_tanh": 1, "gru": 3, "lstm": 4}
-
 
 @dataclasses.dataclass(frozen=True)
 class _Network:
-    mode: str
-    state_size: int
-    layers: int
-    directions: int
-    projection_size: int | None
+    packing: Packing
     dropout: float
     clip: tuple[float, float] | None
     clips_nan: bool
-
-    @property
-    def output_size(self) -> int:
-        return self.projection_size or self.state_size
-
-    def parameter_shapes(self, input_size: Any) -> Iterator[Shape]:
-        """The packed vector holds the weights of all cells, and then their biases."""
-        gates = _GATES[self.mode] * self.state_size
-        for layer in range(self.layers):
-            for _ in range(self.directions):
-                yield gates, self.directions * self.output_size if layer else input_size
-                yield gates, self.output_size
-                if self.projection_size:
-                    yield self.projection_size, self.state_size
-        yield from [(gates,)] * (2 * self.layers * self.directions)
 
 
 class _Cell(NamedTuple):
@@ -62,23 +40,18 @@ class _Cell(NamedTuple):
     projection: ndarray | None = None
 
 
-def _unpack(network: _Network, parameters: ndarray, input_size: Any) -> list[_Cell]:
-    parts, start = [], 0
-    for shape in network.parameter_shapes(input_size):
-        size = math.prod(shape)
-        part = ops.slice(parameters, offsets=(start,), sizes=(size,), strides=(1,))
-        parts.append(arrays.reshaped(part, shape))
-        start += size
-    count, each = network.layers * network.directions, 3 if network.projection_size else 2
-    weights, biases = parts[: count * each], parts[count * each :]
+def _unpack(packing: Packing, parameters: ndarray) -> list[_Cell]:
+    parts = packing.split(parameters)
+    roles = ("i2h_bias", "h2h_bias", "i2h_weight", "h2h_weight")
     return [
-        _Cell(*biases[2 * n : 2 * n + 2], *weights[each * n : each * (n + 1)]) for n in range(count)
+        _Cell._make([*(parts[f"{cell}_{role}"] for role in roles), parts.get(f"{cell}_h2r_weight")])
+        for cell in packing.cells
     ]
 
 
 def _gates(network: _Network, joined: ndarray) -> Arrays:
-    size = network.state_size
-    return [joined[:, gate * size : (gate + 1) * size] for gate in range(_GATES[network.mode])]
+    size, count = network.packing.state_size, GATES[network.packing.mode]
+    return [joined[:, gate * size : (gate + 1) * size] for gate in range(count)]
 
 
 def _clipped(network: _Network, memory: ndarray) -> ndarray:
@@ -93,13 +66,14 @@ def _clipped(network: _Network, memory: ndarray) -> ndarray:
 def _advance(network: _Network, cell: _Cell, driven: ndarray, states: Arrays) -> Arrays:
     """The next states, of which the first is the output. `driven` is the input's share."""
     recurrent = ops.fully_connected(states[0], cell.state_weight, cell.state_bias)
-    if network.mode == "gru":
+    mode = network.packing.mode
+    if mode == "gru":
         reset, keep, candidate = _gates(network, driven)
         from_reset, from_keep, from_candidate = _gates(network, recurrent)
         candidate = ops.tanh(candidate + ops.sigmoid(reset + from_reset) * from_candidate)
         return [candidate + ops.sigmoid(keep + from_keep) * (states[0] - candidate)]
-    if network.mode != "lstm":
-        return [(ops.relu if network.mode == "rnn_relu" else ops.tanh)(driven + recurrent)]
+    if mode != "lstm":
+        return [(ops.relu if mode == "rnn_relu" else ops.tanh)(driven + recurrent)]
 
     admit, keep, candidate, emit = _gates(network, driven + recurrent)
     memory = ops.sigmoid(keep) * states[1] + ops.sigmoid(admit) * ops.tanh(candidate)
@@ -143,8 +117,8 @@ def _run(
 
     finals: list[Arrays] = []
     outputs: Arrays = []
-    for number, cell in enumerate(_unpack(network, parameters, data.shape[2])):
-        layer, direction = divmod(number, network.directions)
+    for number, cell in enumerate(_unpack(network.packing, parameters)):
+        layer, direction = divmod(number, 1 + network.packing.bidirectional)
         if layer and not direction:
             data, outputs = dropout(arrays.concatenate(outputs, 2), network.dropout), []
         initial = [each[number] for each in states]
@@ -153,13 +127,6 @@ def _run(
         outputs += stacks
     stacked = [arrays.concatenate(list(kind), 0) for kind in zip(*finals, strict=True)]
     return [arrays.converted(x, dtype) for x in (arrays.concatenate(outputs, 2), *stacked)]
-
-
-def _positive(value: Any, name: str) -> int:
-    number = as_int(value, "rnn", name)
-    if number < 1:
-        raise error.ValueError(f"rnn: {name} must be positive, got {number}")
-    return number
 
 
 def _clip_range(low: float | None, high: float | None) -> tuple[float, float] | None:
@@ -208,24 +175,16 @@ def rnn(
     a sequence keeps its states and outputs zeros. With `state_outputs`, the result is a list of
     the output and the last states.
     """
-    check_choice(mode, _GATES, "rnn", "mode")
+    packing = Packing.checked(mode, num_layers, state_size, bidirectional, projection_size)
     if not 0 <= p <= 1:
         raise error.ValueError(f"rnn: p must be between 0 and 1, got {p}")
-    network = _Network(
-        str(mode),
-        _positive(state_size, "state_size"),
-        _positive(num_layers, "num_layers"),
-        2 if bidirectional else 1,
-        None if projection_size is None else _positive(projection_size, "projection_size"),
-        float(p),
-        _clip_range(lstm_state_clip_min, lstm_state_clip_max),
-        bool(lstm_state_clip_nan),
-    )
+    clip = _clip_range(lstm_state_clip_min, lstm_state_clip_max)
+    network = _Network(packing, float(p), clip, bool(lstm_state_clip_nan))
     if mode != "lstm":
         if use_sequence_length and sequence_length is None:
             # MXNet counts only the arrays that a mode takes.
             state_cell, sequence_length = None, state_cell
-        if state_cell is not None or network.projection_size or network.clip:
+        if state_cell is not None or packing.projection_size or clip:
             raise error.ValueError(
                 f"rnn: state_cell, projection and clipping are for 'lstm', got mode {mode!r}"
             )
@@ -234,12 +193,11 @@ def rnn(
     if data.ndim != 3:
         raise error.ValueError(f"rnn: data must be (time, batch, features), got shape {data.shape}")
     _, batch, features = data.shape
-    count = sum(map(math.prod, network.parameter_shapes(features)))
-    parameters = _shaped(parameters, (count,), "parameters")
-    cells = network.layers * network.directions
-    states = [_shaped(state, (cells, batch, network.output_size), "state")]
-    if mode == "lstm":
-        states.append(_shaped(state_cell, (cells, batch, network.state_size), "state_cell"))
+    parameters = _shaped(parameters, (packing.size(features),), "parameters")
+    given = zip(
+        (state, state_cell), packing.state_shapes(batch), ("state", "state_cell"), strict=False
+    )
+    states = [_shaped(*each) for each in given]
     lengths = read_lengths(sequence_length, use_sequence_length, batch, "rnn")
     results = _run(network, data, parameters, states, lengths)
     return results if state_outputs else results[0]
