@@ -1,5 +1,6 @@
 """Names that MXNet programs import from `base`."""
 
+import os
 from typing import Any
 
 import numpy
@@ -10,6 +11,7 @@ from mlarr.error import MXNetError
 __all__ = [
     "MXNetError",
     "NotImplementedForSymbol",
+    "data_dir",
     "integer_types",
     "mx_real_t",
     "numeric_types",
@@ -24,6 +26,11 @@ mx_real_t = numpy.float32
 
 class NotImplementedForSymbol(error.NotImplementedError):
     """Only an array offers this."""
+
+
+def data_dir() -> str:
+    """Where MXNet keeps datasets and models: `MXNET_HOME`, or else ~/.mxnet."""
+    return os.path.expanduser(os.environ.get("MXNET_HOME") or "~/.mxnet")
 
 
 def _as_list(items: Any) -> Any:

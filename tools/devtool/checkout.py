@@ -16,7 +16,12 @@ _INPUTS = ("CMakeLists.txt", "cmake", "dialect", "lowering", "runtime", "tests/c
 _OUTPUTS = ("build/cmake/bin/*", "python/**/*.so*", "python/mlarr/_compile/dialect/*")
 
 # The build does not read these, so they stay out of the toolchain: a change rebuilds nothing.
-_VENV_PACKAGES = ("mpi4py==4.1.2", "safetensors==0.8.0", "scipy-openblas64==0.3.34.481.3")
+_VENV_PACKAGES = (
+    "pillow==13.0.0",
+    "mpi4py==4.1.2",
+    "safetensors==0.8.0",
+    "scipy-openblas64==0.3.34.481.3",
+)
 
 _PYTHON_TOOLS = ("pytest", "mypy", "lit")
 _NATIVE_TOOLS = (
@@ -75,7 +80,11 @@ class Checkout:
         """Install the toolchain and make the virtual environment, unless they are there."""
         prefixes = (self.toolchain.prefix, self.mpi.prefix)
         key = digest(ROOT, prefixes, _VENV_PACKAGES, _PYTHON_TOOLS, _NATIVE_TOOLS)
-        if self.toolchain.is_installed() and self.mpi.is_installed() and self._venv_stamp.holds(key):
+        if (
+            self.toolchain.is_installed()
+            and self.mpi.is_installed()
+            and self._venv_stamp.holds(key)
+        ):
             return
         with build_lock():
             self.toolchain.install()

@@ -16,7 +16,10 @@ class Registry[T]:
             self._classes[name] = cls
         return cls
 
-    def create(self, name: str, /, *args: Any, **options: Any) -> T:
+    def find(self, name: Any) -> type[T]:
         known = name.lower() if isinstance(name, str) else name
         check_choice(known, sorted(self._classes), "create", self._kind)
-        return self._classes[known](*args, **options)
+        return self._classes[known]
+
+    def create(self, name: str, /, *args: Any, **options: Any) -> T:
+        return self.find(name)(*args, **options)

@@ -18,7 +18,11 @@ class StoredTree(Tree):
 
         The format is MXNet's `.params`, unless the name ends in ".safetensors" or ".npz".
         """
-        paths = self._paths()
+        paths = {
+            path + block._saved_name(name): parameter
+            for path, block in self._blocks()
+            for name, parameter in block._own_parameters().items()
+        }
         if deduplicate:
             paths = {path: each for each, path in {v: k for k, v in paths.items()}.items()}
         _saving.save(filename, paths, "save_parameters")
@@ -65,6 +69,10 @@ class StoredTree(Tree):
         paths = self._paths()
         namings = [paths, _saving.by_name(paths), _saving.by_name(paths, self.prefix)]
         _saving.load(namings, saved, source, *options)
+
+    def _saved_name(self, name: str) -> str:
+        """What MXNet's files call this block's parameter `name`."""
+        return name
 
     def _adapt_saved(self, saved: dict[str, np.ndarray], path: str) -> None:
         """Rewrite the entries that another MXNet version saved for this block, under `path`."""

@@ -1,6 +1,7 @@
 """The ops that NumPy lacks, mostly those of neural networks."""
 
 from mlarr.device import *
+from mlarr.numpy_extension import image as image
 from mlarr.numpy_extension import random as random
 from mlarr.numpy_extension._activations import *
 from mlarr.numpy_extension._attention import *

@@ -1,15 +1,12 @@
-"""Layers."""
+"""Layers. Each takes `nd` or `np` arrays and answers in kind."""
 
-from mlarr.gluon.block import Block, HybridBlock
-from mlarr.gluon.nn._basic import Activation, Dense, Flatten
-from mlarr.gluon.nn._containers import HybridSequential, Sequential
-
-__all__ = [
-    "Activation",
-    "Block",
-    "Dense",
-    "Flatten",
-    "HybridBlock",
-    "HybridSequential",
-    "Sequential",
-]
+from mlarr.gluon.block import Block as Block
+from mlarr.gluon.block import HybridBlock as HybridBlock
+from mlarr.gluon.nn._activations import *
+from mlarr.gluon.nn._basic import *
+from mlarr.gluon.nn._containers import *
+from mlarr.gluon.nn._convolution import *
+from mlarr.gluon.nn._deformable import *
+from mlarr.gluon.nn._normalization import *
+from mlarr.gluon.nn._pooling import *
+from mlarr.gluon.nn._resizing import *

@@ -1,44 +1,24 @@
-"""Dense layers and activations."""
+"""Dense layers, lookups and dropout."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-from mlarr import error
-from mlarr import numpy as np
 from mlarr import numpy_extension as npx
-from mlarr._core.arguments import as_int, check_choice
-from mlarr.gluon.block import HybridBlock
-from mlarr.gluon.parameter import Parameter
-from mlarr.initializer import Initializer
-from mlarr.numpy_extension._activations import ACTIVATIONS
+from mlarr.gluon.block import on_np
+from mlarr.gluon.nn._activations import Activated
+from mlarr.gluon.nn._layer import Init, Layer, probability, size_of, values
+from mlarr.numpy import ndarray
+
+__all__ = ["Dense", "Dropout", "Embedding", "Flatten", "Identity"]
 
 
-class Activation(HybridBlock):
-    """Applies `npx.activation`."""
+class Dense(Activated):
+    """`activation(x @ weight.T + bias)`, over all but the first axis, or else over the last.
 
-    def __init__(self, activation: str) -> None:
-        super().__init__()
-        check_choice(activation, ACTIVATIONS, "Activation", "activation")
-        self._act_type = activation
-
-    def forward(self, x: np.ndarray) -> np.ndarray:
-        return npx.activation(x, self._act_type)
-
-    def __repr__(self) -> str:
-        return f"Activation({self._act_type})"
-
-
-class Flatten(HybridBlock):
-    """Joins all axes but the first."""
-
-    def forward(self, x: np.ndarray) -> np.ndarray:
-        return np.reshape(x, (x.shape[0], math.prod(x.shape[1:])))
-
-
-class Dense(HybridBlock):
-    """`activation(x @ weight.T + bias)`. With `in_units` 0, the first batch gives that size."""
+    With `in_units` 0, the first batch gives that size.
+    """
 
     def __init__(
         self,
@@ -47,35 +27,109 @@ class Dense(HybridBlock):
         use_bias: bool = True,
         flatten: bool = True,
         dtype: Any = "float32",
-        weight_initializer: Initializer | str | None = None,
-        bias_initializer: Initializer | str | None = "zeros",
+        weight_initializer: Init = None,
+        bias_initializer: Init = "zeros",
         in_units: int = 0,
+        **kwargs: Any,
     ) -> None:
-        super().__init__()
-        if as_int(units, "Dense", "units") < 1:
-            raise error.ValueError(f"Dense: units must be positive, got {units}")
-        self._units = units
+        super().__init__(**kwargs)
+        self._units = units = self._positive(units, "units")
         self._flatten = flatten
-        self.weight = Parameter(
-            "weight",
-            shape=(units, in_units),
-            dtype=dtype,
-            init=weight_initializer,
-            allow_deferred_init=True,
-        )
+        self.weight = self._learned("weight", (units, in_units), weight_initializer, dtype=dtype)
         self.bias = None
         if use_bias:
-            self.bias = Parameter("bias", shape=units, dtype=dtype, init=bias_initializer)
-        self.act = None if activation is None else Activation(activation)
+            self.bias = self._learned("bias", (units,), bias_initializer, dtype=dtype)
+        self._end_with(activation)
 
-    def infer_shape(self, x: np.ndarray) -> None:
+    def _settings(self) -> list[Any]:
+        return [f"{size_of(self.weight, 1)} -> {self._units}", self.act or "linear"]
+
+    def infer_shape(self, x: ndarray, *args: Any) -> None:
         self.weight.shape = (self._units, math.prod(x.shape[1:] if self._flatten else x.shape[-1:]))
 
-    def forward(self, x: np.ndarray) -> np.ndarray:
-        bias = None if self.bias is None else self.bias.data()
-        result = npx.fully_connected(x, self.weight.data(), bias, flatten=self._flatten)
-        return result if self.act is None else self.act(result)
+    @on_np
+    def forward(self, x: ndarray) -> ndarray:
+        result = npx.fully_connected(
+            x,
+            self.weight.data(),
+            values(self.bias),
+            num_hidden=self._units,
+            no_bias=self.bias is None,
+            flatten=self._flatten,
+        )
+        return self._activate(result)
 
-    def __repr__(self) -> str:
-        inputs = self.weight.shape[1] if self.weight.shape else -1
-        return f"Dense({inputs} -> {self._units}, {self.act or 'linear'})"
+
+class Embedding(Layer):
+    """The row of `weight` for each index. With `sparse_grad`, its gradient is row_sparse."""
+
+    _stype = "default"
+
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        dtype: Any = "float32",
+        weight_initializer: Init = None,
+        sparse_grad: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        shape = self._positive(input_dim, "input_dim"), self._positive(output_dim, "output_dim")
+        self._kwargs: dict[str, Any] = {
+            "input_dim": shape[0],
+            "output_dim": shape[1],
+            "sparse_grad": sparse_grad,
+        }
+        self.weight = self._learned(
+            "weight",
+            shape,
+            weight_initializer,
+            dtype=dtype,
+            stype=self._stype,
+            grad_stype="row_sparse" if sparse_grad else "default",
+        )
+
+    def _settings(self) -> list[Any]:
+        return ["{input_dim} -> {output_dim}".format(**self._kwargs), self.weight.dtype]
+
+    def _table(self, indices: ndarray) -> ndarray:
+        return self.weight.data()
+
+    @on_np
+    def forward(self, x: ndarray) -> ndarray:
+        return npx.embedding(x, self._table(x), dtype=self.weight.dtype, **self._kwargs)
+
+
+class Dropout(Layer):
+    """In training, zeroes elements with probability `rate` and scales up the others.
+
+    Elements along `axes` share one draw.
+    """
+
+    def __init__(self, rate: float, axes: Any = (), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._rate = probability(rate, "Dropout", "rate")
+        self._axes = axes
+
+    def _settings(self) -> list[Any]:
+        return [f"p = {self._rate}", f"axes={self._axes}"]
+
+    @on_np
+    def forward(self, x: ndarray) -> ndarray:
+        return npx.dropout(x, p=self._rate, axes=self._axes)
+
+
+class Flatten(Layer):
+    """Joins all axes but the first."""
+
+    @on_np
+    def forward(self, x: ndarray) -> ndarray:
+        return npx.batch_flatten(x)
+
+
+class Identity(Layer):
+    """Returns its argument."""
+
+    def forward(self, x: Any) -> Any:
+        return x

@@ -1,0 +1,131 @@
+"""Finds and reads the files of image datasets, packed or not."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import math
+import os
+import struct
+import tarfile
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+
+from mlarr import error
+from mlarr._core import files
+from mlarr._formats import foreign
+
+type Bytes = numpy.ndarray[Any, Any]
+
+_PIXELS = 3 * 32 * 32
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError)
+
+
+def _contents(path: str) -> bytes:
+    with files.reading(path) as file:
+        return file.read()
+
+
+class Folder:
+    def __init__(self, root: str, op: str) -> None:
+        self.root, self.op = root, op
+
+    def _find(self, *names: str) -> str | None:
+        """The first that is in the folder, or in one that an archive has unpacked there."""
+        inner = sorted(os.listdir(self.root)) if os.path.isdir(self.root) else []
+        paths = (os.path.join(self.root, at, name) for at in ("", *inner) for name in names)
+        return next(filter(os.path.isfile, paths), None)
+
+    def _missing(self, name: str) -> error.FileNotFoundError:
+        return error.FileNotFoundError(
+            f"{self.op}: mlarr downloads no datasets; put {name}, packed or not, in {self.root}"
+        )
+
+    def _unreadable(self, path: str, start: bytes, cause: object) -> error.ValueError:
+        # The caller has unpacked gzip, so that is not what is wrong.
+        known = not start.startswith(b"\x1f\x8b") and foreign.recognize(start[: foreign.START_SIZE])
+        return error.ValueError(f"{self.op}: cannot read {path}: {known or cause}")
+
+    def idx(self, stem: str, rank: int) -> Bytes:
+        """An array of bytes in the IDX format."""
+        spellings = [f"{stem}{mark}idx{rank}-ubyte{end}" for mark in "-." for end in (".gz", "")]
+        path = self._find(*spellings)
+        if path is None:
+            raise self._missing(spellings[0])
+        packed = _contents(path)
+        # A browser may unpack a download and keep its name.
+        file: Any = io.BytesIO(packed)
+        file = gzip.GzipFile(fileobj=file) if packed.startswith(b"\x1f\x8b") else file
+        try:
+            header = file.read(4 + 4 * rank)
+            if header[:4] != bytes([0, 0, 8, rank]) or len(header) < 4 + 4 * rank:
+                raise self._unreadable(path, header + file.read(256), "it is not an IDX file")
+            shape = struct.unpack(f">{rank}I", header[4:])
+            # Deflate packs at most about 1000 bytes into one.
+            data = file.read(min(math.prod(shape), 1100 * len(packed)) + 1)
+        except _DAMAGE as cause:
+            raise self._unreadable(path, packed, cause) from None
+        if len(data) != math.prod(shape):
+            raise self._unreadable(path, header, f"its size does not fit its shape, {shape}")
+        return numpy.frombuffer(data, "uint8").reshape(shape)
+
+    def records(self, names: Sequence[str], archive: str, classes: Sequence[int]) -> Bytes:
+        """The rows of CIFAR files: a byte for each kind of label, and then the pixels."""
+        paths = [path for path in map(self._find, names) if path is not None]
+        if len(paths) == len(names):
+            parts = {path: _contents(path) for path in paths}
+        else:
+            parts = self._members(names, archive)
+        tables = []
+        for path, data in parts.items():
+            if not data or len(data) % (len(classes) + _PIXELS):
+                raise self._unreadable(path, data, f"its {len(data)} bytes are not whole images")
+            tables.append(numpy.frombuffer(data, "uint8").reshape(-1, len(classes) + _PIXELS))
+            if (tables[-1][:, : len(classes)] >= classes).any():
+                raise self._unreadable(path, data, "it has labels out of range")
+        return numpy.concatenate(tables)
+
+    def _members(self, names: Sequence[str], archive: str) -> dict[str, bytes]:
+        path = self._find(archive, archive.removesuffix(".gz"))
+        if path is None:
+            raise self._missing(f"{archive} (not the Python version)")
+        found = {}
+        with files.reading(path) as file:
+            start = file.read(foreign.START_SIZE)
+            file.seek(0)
+            try:
+                with tarfile.open(fileobj=file, mode="r|*") as members:
+                    for member in members:
+                        name = os.path.basename(member.name)
+                        if name in names and member.isfile():
+                            found[name] = members.extractfile(member).read()  # type: ignore[union-attr]
+            except _DAMAGE as cause:
+                raise self._unreadable(path, start, cause) from None
+        if lacking := [name for name in names if name not in found]:
+            raise error.ValueError(f"{self.op}: cannot read {path}: it lacks {lacking[0]}")
+        return {f"{name} in {path}": found[name] for name in names}
+
+
+def image_list(path: str) -> list[tuple[Any, ...]]:
+    """The labels and the path on each line of a .lst file."""
+    data = _contents(path)
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_wide else "utf-8-sig", "surrogateescape")
+    entries = []
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        fields = [field.strip() for field in line.strip().split("\t")]
+        try:
+            if len(fields) > 2:
+                entries.append((*map(float, fields[1:-1]), fields[-1]))
+            elif line.strip():
+                raise ValueError
+        except ValueError:
+            raise error.ValueError(
+                f"ImageListDataset: line {number} of {path} needs a number, labels and a path,"
+                f" with tabs between them; got {line.strip()[:200]!r}"
+            ) from None
+    return entries
