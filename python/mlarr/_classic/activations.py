@@ -92,5 +92,4 @@ _register_masked("masked_log_softmax")
 @operator("SoftmaxActivation")
 def softmax_activation(data: ndarray, *, mode: str = "instance") -> ndarray:
     check_choice(mode, ("instance", "channel"), "SoftmaxActivation", "mode")
-    lines = data if mode == "channel" else npx.batch_flatten(data)
-    return npx.softmax(lines, axis=1).reshape(data.shape)
+    return npx.softmax(data, axis=1 if mode == "channel" else -1)

@@ -106,13 +106,19 @@ def read_text(value: Any) -> str:
     return value
 
 
+def _items(value: Any) -> tuple[Any, ...]:
+    value = read_literal(value)
+    if isinstance(value, str):
+        raise ValueError
+    return as_sequence(value)
+
+
 def read_ints(value: Any) -> Ints:
-    items = as_sequence(read_literal(value))
-    return tuple([None if item is None else read_int(item) for item in items])
+    return tuple([None if item is None else read_int(item) for item in _items(value)])
 
 
 def read_floats(value: Any) -> Floats:
-    return tuple(map(read_number, as_sequence(read_literal(value))))
+    return tuple(map(read_number, _items(value)))
 
 
 def read_dtype(value: Any) -> dtypes.DType | None:

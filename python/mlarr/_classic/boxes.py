@@ -15,7 +15,7 @@ from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import check_choice
 from mlarr._jit.function import jit
 from mlarr.numpy import ndarray
-from mlarr.numpy._axes import positions_along, select_along
+from mlarr.numpy._axes import made_from, positions_along, select_along
 from mlarr.numpy._creation import positions
 from mlarr.numpy_extension._layer_support import with_axes, with_shape
 
@@ -171,7 +171,7 @@ def multibox_prior(
     parts = np.broadcast_arrays(centres(1, width), centres(0, height), across, down)
     boxes = _in_format(np.stack(parts, -1), "center", "corner")
     boxes = boxes.reshape(1, height * width * len(kinds), 4).astype(data.dtype)
-    return boxes.clip(0, 1) if clip else boxes
+    return made_from(boxes.clip(0, 1) if clip else boxes, data)
 
 
 @operator("_contrib_MultiBoxDetection")

@@ -12,6 +12,7 @@ from mlarr._core.dtypes import FLOAT32, DType
 from mlarr._sparse import functions as sparse
 from mlarr.device import Device
 from mlarr.numpy import ndarray
+from mlarr.numpy._axes import made_from
 
 
 @operator("_full")
@@ -33,12 +34,14 @@ def ones(*, shape: Ints = (), ctx: Device | None = None, dtype: DType = FLOAT32)
 
 @operator("zeros_like")
 def zeros_like(data: ndarray) -> ndarray:
-    return sparse.zeros_like(data) if arrays.storage_of(data) else np.zeros_like(data)
+    return (
+        sparse.zeros_like(data) if arrays.storage_of(data) else made_from(np.zeros_like(data), data)
+    )
 
 
 @operator("ones_like")
 def ones_like(data: ndarray) -> ndarray:
-    return np.ones_like(data)
+    return made_from(np.ones_like(data), data)
 
 
 @operator("_arange")

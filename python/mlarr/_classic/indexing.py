@@ -12,7 +12,7 @@ from mlarr._core import arrays, dtypes
 from mlarr._core.arguments import as_axis, as_shape
 from mlarr._core.dtypes import DType
 from mlarr.numpy import ndarray
-from mlarr.numpy._axes import may_match, positions_along
+from mlarr.numpy._axes import made_from, may_match, positions_along
 from mlarr.numpy._creation import positions
 from mlarr.numpy._indexing import updated
 from mlarr.numpy_extension._layer_support import along
@@ -138,4 +138,4 @@ def index_array(data: ndarray, *, axes: Ints | None = None) -> ndarray:
     named = range(data.ndim) if axes is None else axes
     chosen = [as_axis(axis, data.ndim, "index_array") for axis in named]
     grids = [positions_along(axis, data.shape[axis], data.ndim) for axis in chosen]
-    return np.stack([np.broadcast_to(grid, data.shape) for grid in grids], -1)
+    return made_from(np.stack([np.broadcast_to(grid, data.shape) for grid in grids], -1), data)

@@ -175,7 +175,7 @@ def _binned(data: ndarray, axis_and_bins: tuple[int, int]) -> ndarray:
 # MXNet 2.0 writes the attributes of Pooling here too, and reads none of them.
 _POOLING = (
     *("kernel", "pool_type", "global_pool", "cudnn_off", "pooling_convention"),
-    *("stride", "pad", "p_value", "count_include_pad"),
+    *("stride", "pad", "p_value", "count_include_pad", "layout"),
 )
 
 

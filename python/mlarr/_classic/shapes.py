@@ -116,6 +116,8 @@ def broadcast_axis(data: ndarray, *, axis: Ints = (), size: Ints = ()) -> ndarra
 def broadcast_like(
     lhs: ndarray, rhs: ndarray, *, lhs_axes: Ints | None = None, rhs_axes: Ints | None = None
 ) -> ndarray:
+    if lhs_axes == ():
+        raise error.ValueError("lhs_axes must name an axis, or be None for all")
     return npx.broadcast_like(lhs, rhs, lhs_axes, rhs_axes)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import struct
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
@@ -111,7 +112,9 @@ class NDArray(Front, abc.ABC):  # Abstract so that `np` arrays count as instance
     __module__ = "mlarr.ndarray"
     __array_priority__ = 1000.0
 
-    def __init__(self, array: np.ndarray) -> None:
+    def __init__(self, array: np.ndarray | None) -> None:
+        # MXNet's pickles pass None, and then set the state.
+        array = np.zeros(0) if array is None else array
         if not isinstance(array, np.ndarray):
             raise error.TypeError(f"NDArray: use nd.array to convert a {type(array).__name__}")
         self._array = array
@@ -202,6 +205,13 @@ class NDArray(Front, abc.ABC):  # Abstract so that `np` arrays count as instance
 
     def __reduce__(self) -> tuple[Any, ...]:
         return wrap, (self._array,)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Take the state that MXNet pickles: one array, as it is in a `.params` file."""
+        from mlarr import _formats
+
+        header = _formats.params.MAGIC + struct.pack("<8xQ", 1)
+        (self._array,) = _formats.load_buffer(header + state["handle"] + bytes(8), "pickle")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> NDArray:
         return wrap(deepcopy(self._array, memo))

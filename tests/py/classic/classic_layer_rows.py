@@ -122,7 +122,7 @@ ACTIVATIONS = [
         lambda x, mask: special.log_softmax(np.where(mask, x, -np.inf), 1),
         *(X, MASK),
     ),
-    row("SoftmaxActivation", lambda x: softmax(x, (1, 2)), CUBE),
+    row("SoftmaxActivation", softmax, CUBE),
     row("SoftmaxActivation", lambda x: softmax(x, 1), CUBE, mode="channel"),
 ]
 
