@@ -27,7 +27,7 @@ from mlarr.error import MXNetError
 from mlarr.util import is_np_array, is_np_shape, np_array, np_shape, set_np_shape, use_np_shape
 
 if TYPE_CHECKING:
-    from mlarr import aot, gluon, initializer, io, kvstore, optimizer
+    from mlarr import aot, gluon, initializer, io, kvstore, lr_scheduler, optimizer
     from mlarr import initializer as init
     from mlarr import kvstore as kv
     from mlarr import ndarray as nd
@@ -55,6 +55,7 @@ _ON_DEMAND = (
     "gluon",
     "image",
     "initializer",
+    "lr_scheduler",
     "metric",
     "ndarray",
     "recordio",
@@ -111,6 +112,7 @@ __all__ = [
     "jit",
     "kv",
     "kvstore",
+    "lr_scheduler",
     "nd",
     "np",
     "np_array",

@@ -63,6 +63,10 @@ class AssertionError(ValueError, builtins.AssertionError):
     """A misuse that MXNet reports with `assert`, so that programs catch it by that name."""
 
 
+class UserWarning(ValueError, builtins.UserWarning):
+    """A misuse for which MXNet raises a `UserWarning`."""
+
+
 class MaskError(IndexError, TypeError):
     """A boolean index has the wrong shape. NumPy raises an IndexError, and MXNet either."""
 

@@ -26,7 +26,7 @@ def rows_of(
     if not formats.is_row_sparse(cells.storage_of(gradient)):
         raise error.TypeError(f"{op}: a lazy update needs a row_sparse gradient")
     for table in tables:
-        if table.shape != gradient.shape:
+        if table.shape[:1] != gradient.shape[:1]:
             raise error.ValueError(
                 f"{op}: an array of shape {table.shape} got a gradient of shape {gradient.shape}"
             )

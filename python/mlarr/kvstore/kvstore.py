@@ -190,6 +190,10 @@ class KVStore(KVStoreBase):
     def _has_optimizer(self) -> bool:
         return hasattr(self._updater, "optimizer")
 
+    def _forget(self, key: Key) -> None:
+        """Let a key be given a first value again. Its optimizer state stays."""
+        self._entries.pop(key, None)
+
     def _optimizing_updater(self, op: str) -> Any:
         if not self._has_optimizer():
             raise error.ValueError(f"{op}: the store has no optimizer; call set_optimizer first")

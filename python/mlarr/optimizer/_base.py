@@ -1,112 +1,227 @@
-"""What optimizers share: rates, weight decay, and one compiled program for a whole step."""
+"""What optimizers share: their options, multi-precision, and the ways to define one."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from mlarr import error
+from mlarr import error, util
 from mlarr import numpy as np
-from mlarr._core import arrays, modes
+from mlarr._core import arrays, dtypes, modes
+from mlarr._core.arguments import is_array
 from mlarr._core.registry import Registry
-from mlarr._jit.function import jit
+from mlarr.optimizer import _fused
+from mlarr.optimizer._schedule import Index, Schedule
 
 if TYPE_CHECKING:
     from mlarr.gluon import Parameter
 
+_registry = Registry["Optimizer"]("the optimizer")
+register = _registry.register
+create = _registry.create
 
-class Optimizer:
+_STEPS = ("update_multi_precision", "update", "step", "fused_step")
+
+
+class Optimizer(Schedule):
     """A gradient is multiplied by `rescale_grad` and clipped; then `wd * weight` is added.
 
-    A subclass defines `create_state`, `settings` and the static method `rule`.
+    A subclass defines `create_state`, and either `settings` and `rule`, which are compiled, or as
+    in MXNet `step` (2.0) or `update` (1.x), which get `nd` arrays.
     """
+
+    register = staticmethod(register)
+    create_optimizer = staticmethod(create)
+    opt_registry = _registry._classes
+
+    _default_rate = 0.01
+    # How many arrays of zeros like the weight are its state.
+    _moments = 0
+    _is_raw = False
+    _needs_axes = False
+    # How a subclass that updates by itself takes its weights: "lists", "singly", or None.
+    _style: str | None = None
+
+    def __init_subclass__(cls) -> None:
+        own = [vars(cls)[name] for name in _STEPS if name in vars(cls)]
+        if own:
+            second = [*inspect.signature(own[0]).parameters, ""][1]
+            is_update = own[0] in (vars(cls).get(name) for name in _STEPS[:2])
+            cls._style = "singly" if is_update and second != "indices" else "lists"
 
     def __init__(
         self,
-        learning_rate: float = 0.01,
-        wd: float = 0.0,
         rescale_grad: float = 1.0,
+        param_idx2name: Mapping[Index, str] | None = None,
+        wd: float = 0.0,
         clip_gradient: float | None = None,
-        lr_scheduler: Callable[[int], float] | None = None,
+        learning_rate: float | None = None,
+        lr_scheduler: Any = None,
+        sym: Any = None,
         begin_num_update: int = 0,
-        param_dict: Mapping[int, Parameter] | None = None,
+        multi_precision: bool = False,
+        param_dict: Mapping[Index, Parameter] | None = None,
+        aggregate_num: float | None = None,
+        use_fused_step: bool | None = None,
+        **unknown: Any,
     ) -> None:
-        self.lr = learning_rate
-        self.wd = wd
+        op = type(self).__name__
+        if unknown:
+            raise error.TypeError(f"{op}: unknown options {sorted(unknown)}")
+        if lr_scheduler is not None and not callable(lr_scheduler):
+            raise error.TypeError(f"{op}: lr_scheduler must be callable, got {lr_scheduler!r}")
+        rate = self._default_rate if learning_rate is None else learning_rate
+        if hasattr(lr_scheduler, "base_lr") and (
+            learning_rate is not None or not getattr(lr_scheduler, "_has_own_rate", True)
+        ):
+            lr_scheduler.base_lr = rate
+        super().__init__(
+            rate, wd, lr_scheduler, begin_num_update, param_idx2name or {}, param_dict or {}, sym
+        )
         self.rescale_grad = rescale_grad
         self.clip_gradient = clip_gradient
-        self.lr_scheduler = lr_scheduler
-        self.begin_num_update = self.num_update = begin_num_update
-        self.param_dict = param_dict or {}
-        self._update_counts: dict[int, int] = {}
+        self.multi_precision = multi_precision
+        self.aggregate_num = 1 if aggregate_num is None else aggregate_num
+        self.use_fused_step = bool(use_fused_step)
+        self.allow_np_array = util.is_np_array()
 
-    @property
-    def learning_rate(self) -> float:
-        return self.lr if self.lr_scheduler is None else self.lr_scheduler(self.num_update)
+    # What a subclass defines.
 
-    def set_learning_rate(self, lr: float) -> None:
-        if self.lr_scheduler is not None:
-            raise error.ValueError("set_learning_rate: this optimizer has an lr_scheduler")
-        self.lr = lr
+    def create_state(self, index: Index, weight: Any) -> Any:
+        """The arrays that are kept for a weight: one, a tuple, or None."""
+        moments = tuple(self._zeros(weight) for _ in range(self._moments))
+        return moments if len(moments) > 1 else next(iter(moments), None)
 
-    def create_state(self, index: int, weight: np.ndarray) -> Any:
-        """The arrays that `rule` keeps for a weight."""
-        return None
-
-    def settings(self, rate: float, step: int) -> Sequence[float]:
+    def settings(self, rate: float, step: int) -> Sequence[Any]:
         """The numbers that `rule` takes, for a weight's learning rate and its count of updates."""
         return (rate,)
 
     @staticmethod
     def rule(weight: np.ndarray, gradient: np.ndarray, state: Any, *settings: Any) -> None:
-        """Write the new weight and state. It is traced, so it reads nothing but its arguments."""
-        raise error.NotImplementedError("an optimizer must define rule")
+        """Write the new weight and state, which come as vectors.
 
-    def update(
-        self,
-        indices: Sequence[int],
-        weights: Sequence[np.ndarray],
-        grads: Sequence[np.ndarray],
-        states: Sequence[Any],
-    ) -> None:
-        """Update the weights and their states in place."""
-        for index in indices:
-            self._update_counts[index] = self._update_counts.get(index, self.begin_num_update) + 1
-            self.num_update = max(self.num_update, self._update_counts[index])
+        It is traced, so it reads nothing but its arguments.
+        """
+        raise error.NotImplementedError("an optimizer must define rule, step or update")
 
-        rate = self.learning_rate
-        groups: dict[tuple[float, ...], list[Any]] = {}
-        for index, *tensors in zip(indices, weights, grads, states, strict=True):
-            parameter = self.param_dict.get(index)
-            lr_mult, wd_mult = (parameter.lr_mult, parameter.wd_mult) if parameter else (1, 1)
-            numbers = (
-                self.wd * wd_mult,
-                *self.settings(rate * lr_mult, self._update_counts[index]),
-            )
-            groups.setdefault(tuple(map(float, numbers)), []).append(tensors)
+    def step(self, indices: Any, weights: Any, grads: Any, states: Any) -> None:
+        """Update lists of weights and their states in place."""
+        self._apply(indices, weights, grads, states, [None] * len(weights))
 
-        limit = None if self.clip_gradient is None else float(self.clip_gradient)
+    fused_step = step
+
+    def update(self, indices: Any, weights: Any, grads: Any, states: Any) -> None:
+        """Update one weight, or a list, and their states in place."""
+        has_own = type(self).fused_step is not Optimizer.fused_step
+        prefers = self.use_fused_step or type(self).step is Optimizer.step
+        step = self.fused_step if has_own and prefers else self.step
+        step(*as_lists(indices, weights, grads, states))
+
+    # Weights of 16 bits.
+
+    def _has_master(self, weight: Any) -> bool:
+        dtype = arrays.unwrapped(weight).dtype
+        return bool(self.multi_precision) and dtype.itemsize == 2 and dtypes.is_float(dtype)
+
+    def create_state_multi_precision(self, index: Index, weight: Any) -> Any:
+        """With `multi_precision`, the state of a 16-bit weight is its float32 copy and that's."""
+        if not self._has_master(weight):
+            return self.create_state(index, weight)
+        master = self._copy(weight)
+        return master, self.create_state(index, master)
+
+    def update_multi_precision(self, indices: Any, weights: Any, grads: Any, states: Any) -> None:
+        """`update`, for the states of `create_state_multi_precision`."""
+        indices, weights, grads, states = as_lists(indices, weights, grads, states)
+        masters = [None] * len(weights)
+        if self.multi_precision:
+            pairs = zip(weights, states, strict=True)
+            split = [state if self._has_master(w) else (None, state) for w, state in pairs]
+            masters, states = [each[0] for each in split], [each[1] for each in split]
+        if self._style is None:
+            self._apply(indices, weights, grads, states, masters)
+            return
+        wide = [w if m is None else m for w, m in zip(weights, masters, strict=True)]
+        grads = [
+            g if m is None else g.astype("float32") for g, m in zip(grads, masters, strict=True)
+        ]
+        lists = (indices, wide, grads, states)
+        if self._style == "singly":
+            for arguments in zip(*lists, strict=True):
+                self.update(*arguments)
+        else:
+            self.update(*lists)
+        for weight, master in zip(weights, masters, strict=True):
+            if master is not None:
+                master.copyto(weight)
+
+    # For the built-in optimizers.
+
+    def _zeros(self, weight: Any, shape: Any = None) -> Any:
+        """Dense, since rows are updated in place; and wide, since small squares vanish in 16 bits."""
+        array = arrays.unwrapped(weight)
+        dtype = dtypes.promote(array.dtype, dtypes.FLOAT32)
+        zeros = np.zeros(array.shape if shape is None else shape, dtype, device=array._device)
+        return zeros if array is weight else zeros.as_nd_ndarray()
+
+    def _copy(self, weight: Any) -> Any:
+        copy = self._zeros(weight)
+        arrays.stored_as(arrays.unwrapped(weight).detach(), "").copyto(arrays.unwrapped(copy))
+        return copy
+
+    def _rule_for(self, index: Index) -> Callable[..., None]:
+        return self.rule
+
+    def _is_lazy(self, weight: np.ndarray, decay: float) -> bool:
+        return bool(getattr(self, "lazy_update", False))
+
+    def _apply(self, indices: Any, weights: Any, grads: Any, states: Any, masters: Any) -> None:
+        lists = (weights, grads, states, masters)
+        members = [*map(_fused.Member, *(map(_as_np, each) for each in lists))]
+        for index, (weight, gradient, _, _) in zip(indices, members, strict=True):
+            self._check(index, weight, gradient)
+        groups: dict[Any, tuple[Any, list[_fused.Member]]] = {}
+        for index, member, numbers in zip(indices, members, self._advance(indices), strict=True):
+            variant = (self._rule_for(index), self._is_lazy(member.weight, numbers[1]))
+            key = numbers if modes.current.trace is None else tuple(map(id, numbers[::2]))
+            groups.setdefault((variant, numbers[1], key), (numbers, []))[1].append(member)
+
         with modes.Scope(recording=False, training=False):
-            for (decay, *settings), members in groups.items():
-                _step(self.rule, members, float(self.rescale_grad), limit, decay or None, settings)
+            for ((function, is_lazy), _, _), ((rate, decay, count), group) in groups.items():
+                limit = self.clip_gradient
+                limit = None if limit is None or limit < 0 else limit
+                numbers = (self.rescale_grad, limit, decay or None, *self.settings(rate, count))
+                rule = _fused.Rule(function, self._is_raw, self._needs_axes)
+                _fused.apply(rule, group, [*map(_as_setting, numbers)], is_lazy)
+
+    def _check(self, index: Index, weight: Any, gradient: Any) -> None:
+        if not (is_array(weight) and is_array(gradient) and dtypes.is_float(weight.dtype)):
+            found = [getattr(each, "dtype", type(each).__name__) for each in (weight, gradient)]
+            raise error.TypeError(
+                f"update: weight {index!r} and its gradient must be float arrays, got {found}"
+            )
+        if weight.shape != gradient.shape:
+            raise error.ValueError(
+                f"update: weight {index!r} has shape {weight.shape}, its gradient {gradient.shape}"
+            )
 
 
-@jit
-def _step(
-    rule: Callable[..., None],
-    members: list[Any],
-    scale: float,
-    limit: float | None,
-    decay: float | None,
-    settings: list[float],
-) -> None:
-    for weight, gradient, state in members:
-        gradient = arrays.converted(gradient, weight.dtype) * scale
-        if limit is not None:
-            gradient = np.clip(gradient, -limit, limit)
-        rule(weight, gradient if decay is None else gradient + decay * weight, state, *settings)
+def as_lists(indices: Any, *others: Any) -> list[list[Any]]:
+    if not isinstance(indices, list | tuple):
+        return [[each] for each in (indices, *others)]
+    if any(not isinstance(each, list | tuple) or len(each) != len(indices) for each in others):
+        raise error.ValueError(f"update: {len(indices)} indices need as many weights and gradients")
+    return [[*each] for each in (indices, *others)]
 
 
-_registry = Registry[Optimizer]("the optimizer")
-register = _registry.register
-create = _registry.create
+def _as_np(state: Any) -> Any:
+    if isinstance(state, list | tuple):
+        return tuple(map(_as_np, state))
+    return arrays.unwrapped(state)
+
+
+def _as_setting(number: Any) -> Any:
+    if number is None or isinstance(number, bool) or modes.current.trace is not None:
+        return arrays.unwrapped(number)
+    return float(arrays.unwrapped(number))

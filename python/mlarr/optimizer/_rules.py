@@ -1,71 +1,244 @@
-"""The optimizers."""
+"""The optimizers' formulas. Each writes the new weight `w` and its state, given the gradient `g`.
+
+They are traced, so a number is a float or a stand-in for one; only None and bools are constants.
+Those that take `scale, limit, wd` get the gradient as backward left it, and the others `prepared`.
+"""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
 from typing import Any
 
 from mlarr import numpy as np
-from mlarr._core import dtypes
-from mlarr.optimizer._base import Optimizer, register
+from mlarr.numpy import ndarray
+
+type Number = Any
 
 
-@register
-class SGD(Optimizer):
-    """Gradient descent, with a velocity if `momentum` is not 0."""
-
-    def __init__(self, learning_rate: float = 0.1, momentum: float = 0.0, **options: Any) -> None:
-        super().__init__(learning_rate, **options)
-        self.momentum = momentum
-
-    def create_state(self, index: int, weight: np.ndarray) -> np.ndarray | None:
-        return np.zeros_like(weight) if self.momentum else None
-
-    def settings(self, rate: float, step: int) -> Sequence[float]:
-        return rate, self.momentum
-
-    @staticmethod
-    def rule(weight: np.ndarray, gradient: np.ndarray, state: Any, *settings: Any) -> None:
-        rate, momentum = settings
-        if state is None:
-            weight -= rate * gradient
-        else:
-            state[...] = momentum * state - rate * gradient
-            weight += state
+def prepared(g: ndarray, w: ndarray, scale: Number, limit: Number, wd: Number) -> ndarray:
+    """The gradient, scaled and clipped, plus the decay. `limit` and `wd` may be None."""
+    g = _clipped(g * scale, limit)
+    return g if wd is None else g + wd * w
 
 
-@register
-class Adam(Optimizer):
-    """Adam (Kingma and Ba), with the correction of bias folded into the learning rate."""
+def _clipped(x: ndarray, limit: Number) -> ndarray:
+    return x if limit is None else np.clip(x, -limit, limit)
 
-    def __init__(
-        self,
-        learning_rate: float = 0.001,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
-        epsilon: float = 1e-8,
-        **options: Any,
-    ) -> None:
-        super().__init__(learning_rate, **options)
-        self.beta1 = beta1
-        self.beta2 = beta2
-        self.epsilon = epsilon
 
-    def create_state(self, index: int, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        # In 16 bits, epsilon and small squares would be 0.
-        dtype = dtypes.promote(weight.dtype, dtypes.FLOAT32)
-        return np.zeros_like(weight, dtype), np.zeros_like(weight, dtype)
+def _blend(average: ndarray, x: ndarray, beta: Number) -> ndarray:
+    average[...] = beta * average + (1 - beta) * x
+    return average
 
-    def settings(self, rate: float, step: int) -> Sequence[float]:
-        corrected = rate * math.sqrt(1 - self.beta2**step) / (1 - self.beta1**step)
-        return corrected, self.beta1, self.beta2, self.epsilon
 
-    @staticmethod
-    def rule(weight: np.ndarray, gradient: np.ndarray, state: Any, *settings: Any) -> None:
-        rate, beta1, beta2, epsilon = settings
-        mean, variance = state
-        gradient = gradient.astype(mean.dtype, copy=False)
-        mean[...] = beta1 * mean + (1 - beta1) * gradient
-        variance[...] = beta2 * variance + (1 - beta2) * gradient * gradient
-        weight -= rate * mean / (np.sqrt(variance) + epsilon)
+def _decayed(step: ndarray, w: ndarray, wd: Number) -> ndarray:
+    return step if wd is None else step + wd * w
+
+
+def _norm(x: ndarray) -> ndarray:
+    return np.sqrt(np.sum(x * x))
+
+
+def sgd(w: ndarray, g: ndarray, velocity: Any, lr: Number, momentum: Number) -> None:
+    if velocity is None:
+        w -= lr * g
+    else:
+        velocity[...] = momentum * velocity - lr * g
+        w += velocity
+
+
+def nag(w: ndarray, g: ndarray, velocity: Any, lr: Number, momentum: Number) -> None:
+    if velocity is None:
+        w -= lr * g
+    else:
+        velocity[...] = momentum * velocity - lr * g
+        w += momentum * velocity - lr * g
+
+
+def signum(
+    w: ndarray, g: ndarray, velocity: Any, lr: Number, momentum: Number, wd_lh: Number
+) -> None:
+    direction = -g if velocity is None else _blend(velocity, -g, momentum)
+    w[...] = (1 - lr * wd_lh) * w + lr * np.sign(direction)
+
+
+def raw_signum(
+    w: ndarray, g: ndarray, velocity: Any, scale: Number, limit: Number, wd: Number, *rest: Number
+) -> None:
+    lr, momentum, wd_lh = rest
+    if velocity is None and wd is not None:
+        # The sign would hide a decay that is part of the gradient.
+        wd, wd_lh = None, wd + wd_lh
+    signum(w, prepared(g, w, scale, limit, wd), velocity, lr, momentum, wd_lh)
+
+
+def sgld(w: ndarray, g: ndarray, state: None, lr: Number) -> None:
+    w += lr**0.5 * np.random.normal(size=w.shape, dtype=w.dtype) - lr / 2 * g
+
+
+def dcasgd(w: ndarray, g: ndarray, state: Any, lr: Number, momentum: Number, lamda: Number) -> None:
+    velocity, previous = state
+    compensated = g + lamda * g * g * (w - previous)
+    previous[...] = w
+    sgd(w, compensated, velocity, lr, momentum)
+
+
+def adagrad(w: ndarray, g: ndarray, history: ndarray, lr: Number, eps: Number) -> None:
+    history += g * g
+    w -= lr * g / (np.sqrt(history) + eps)
+
+
+def group_adagrad(w: ndarray, g: ndarray, history: ndarray, lr: Number, eps: Number) -> None:
+    history += np.mean(g * g, axis=1, keepdims=True)
+    w -= lr * g / (np.sqrt(history) + eps)
+
+
+def adadelta(w: ndarray, g: ndarray, state: Any, lr: Number, rho: Number, eps: Number) -> None:
+    gradients, steps = state
+    step = np.sqrt(steps + eps) / np.sqrt(_blend(gradients, g * g, rho) + eps) * g
+    _blend(steps, step * step, rho)
+    w -= lr * step
+
+
+def rmsprop(
+    w: ndarray, g: ndarray, squares: ndarray, lr: Number, rho: Number, eps: Number, bound: Number
+) -> None:
+    w[...] = _clipped(w - lr * g / (np.sqrt(_blend(squares, g * g, rho)) + eps), bound)
+
+
+def rmsprop_centered(w: ndarray, g: ndarray, state: Any, *settings: Number) -> None:
+    lr, rho, momentum, eps, bound = settings
+    mean, squares, velocity = state
+    # Rounding can make the difference negative.
+    variance = np.maximum(_blend(squares, g * g, rho) - np.square(_blend(mean, g, rho)), 0)
+    sgd(w, g / np.sqrt(variance + eps), velocity, lr, momentum)
+    w[...] = _clipped(w, bound)
+
+
+def ftrl(w: ndarray, g: ndarray, state: Any, lr: Number, wd: Number, *settings: Number) -> None:
+    lamda1, beta = settings
+    z, squares = state
+    before = np.sqrt(squares)
+    squares += g * g
+    after = np.sqrt(squares)
+    z += g - (after - before) / lr * w
+    excess = np.sign(z) * np.maximum(abs(z) - lamda1, 0)
+    w[...] = np.where(excess == 0, 0, -excess / ((beta + after) / lr + wd))
+
+
+def raw_ftrl(
+    w: ndarray, g: ndarray, state: Any, scale: Number, limit: Number, wd: Number, *rest: Number
+) -> None:
+    lr, lamda1, beta = rest
+    ftrl(w, prepared(g, w, scale, limit, None), state, lr, 0 if wd is None else wd, lamda1, beta)
+
+
+def ftml(w: ndarray, g: ndarray, state: Any, *settings: Number) -> None:
+    lr, beta1, beta2, eps, t = settings
+    d, squares, z = state
+    new = (1 - beta1**t) / lr * (np.sqrt(_blend(squares, g * g, beta2) / (1 - beta2**t)) + eps)
+    z[...] = _blend(z, g, beta1) - (new - beta1 * d) * w
+    d[...] = new
+    w[...] = -z / new
+
+
+def _adam_step(g: ndarray, state: Any, beta1: Number, beta2: Number, eps: Number) -> ndarray:
+    mean, squares = state
+    return _blend(mean, g, beta1) / (np.sqrt(_blend(squares, g * g, beta2)) + eps)
+
+
+def adam(w: ndarray, g: ndarray, state: Any, lr: Number, *settings: Number) -> None:
+    w -= lr * _adam_step(g, state, *settings)
+
+
+def adamw(
+    w: ndarray, g: ndarray, state: Any, scale: Number, limit: Number, wd: Number, *rest: Number
+) -> None:
+    lr, *settings = rest
+    w -= lr * _decayed(_adam_step(prepared(g, w, scale, limit, None), state, *settings), w, wd)
+
+
+def adabelief(
+    w: ndarray, g: ndarray, state: Any, scale: Number, limit: Number, wd: Number, *rest: Number
+) -> None:
+    lr, beta1, beta2, eps = rest
+    mean, spread = state
+    g = _clipped(prepared(g, w, scale, None, wd), limit)
+    spread[...] = _blend(spread, np.square(g - _blend(mean, g, beta1)), beta2) + eps
+    w -= lr * mean / (np.sqrt(spread) + eps)
+
+
+def adamax(w: ndarray, g: ndarray, state: Any, *settings: Number) -> None:
+    lr, beta1, beta2, eps = settings
+    mean, peak = state
+    peak[...] = np.maximum(beta2 * peak, abs(g))
+    w -= lr * _blend(mean, g, beta1) / (peak + eps)
+
+
+def nadam(w: ndarray, g: ndarray, state: Any, *settings: Number) -> None:
+    lr, beta1, beta2, eps, correction, momentum, next_momentum = settings
+    mean, squares, product = state
+    product *= momentum
+    ahead = next_momentum / (1 - product * next_momentum) * _blend(mean, g, beta1)
+    ahead += (1 - momentum) / (1 - product) * g
+    w -= lr * ahead / (np.sqrt(_blend(squares, g * g, beta2) / correction) + eps)
+
+
+def _trusted(step: ndarray, w: ndarray, least: Number, most: Number) -> ndarray:
+    """`step` with the length of the weight, unless either is zero."""
+    wanted, length = _norm(w), _norm(step)
+    wanted = wanted if least is None else np.maximum(wanted, least)
+    wanted = wanted if most is None else np.minimum(wanted, most)
+    return np.where((wanted > 0) & (length > 0), wanted / length, 1) * step
+
+
+def _corrected_moments(g: ndarray, state: Any, *settings: Number) -> tuple[ndarray, ndarray]:
+    beta1, beta2, eps, first, second = settings
+    mean, squares = state
+    return _blend(mean, g, beta1) / first, np.sqrt(_blend(squares, g * g, beta2) / second) + eps
+
+
+def lamb(
+    w: ndarray, g: ndarray, state: Any, scale: Number, limit: Number, wd: Number, *rest: Number
+) -> None:
+    lr, least, most, *settings = rest
+    mean, root = _corrected_moments(prepared(g, w, scale, limit, None), state, *settings)
+    w -= lr * _trusted(_decayed(mean / root, w, wd), w, least, most)
+
+
+def lans(
+    w: ndarray, g: ndarray, state: Any, scale: Number, limit: Number, wd: Number, *rest: Number
+) -> None:
+    lr, least, most, beta1, *settings = rest
+    length = _norm(g * scale)
+    g = prepared(g, w, scale / np.where(length > 0, length, 1), limit, None)
+    mean, root = _corrected_moments(g, state, beta1, *settings)
+    past, present = (_trusted(_decayed(x / root, w, wd), w, least, most) for x in (mean, g))
+    w -= lr * (beta1 * past + (1 - beta1) * present)
+
+
+def lars(
+    w: ndarray, g: ndarray, velocity: Any, scale: Number, limit: Number, wd: Number, *rest: Number
+) -> None:
+    lr, momentum, eta, eps = rest
+    size, slope = _norm(w), _norm(g * scale)
+    trust = np.where((size > 0) & (slope > 0), eta * size / (_decayed(slope, size, wd) + eps), 1)
+    sgd(w, prepared(g, w, scale, limit, wd), velocity, lr * trust, momentum)
+
+
+def lars_exempt(w: ndarray, g: ndarray, velocity: Any, *numbers: Number) -> None:
+    sgd(w, prepared(g, w, *numbers[:3]), velocity, *numbers[3:5])
+
+
+def lbsgd(
+    w: ndarray, g: ndarray, state: Any, scale: Number, limit: Number, wd: Number, *rest: Number
+) -> None:
+    lr, momentum, batches, place, uses_lars = rest
+    velocity, total = state
+    is_due = place == 0
+    g = (total + g) / batches
+    total[...] = np.where(is_due, 0, g * batches)
+    if uses_lars:
+        size, slope = np.sum(w * w), np.sum(g * g)
+        lr = lr * np.clip(np.sqrt(size / (_decayed(slope, size, wd) + 1e-18)), 0.01, 100)
+    step = momentum * velocity - lr * prepared(g, w, scale, limit, wd)
+    velocity[...] = np.where(is_due, step, velocity)
+    w += np.where(is_due, step, 0)

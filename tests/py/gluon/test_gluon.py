@@ -177,7 +177,7 @@ def test_trainer_refuses_a_stale_gradient_and_changes_nothing():
         trainer.step(1)
     trainer.step(1, ignore_stale_grad=True)
     assert (used.data().tolist(), unused.data().tolist()) == ([-2, -2], [1, 1])
-    with pytest.raises(ValueError, match="'adam', 'sgd', got 'adom'"):
+    with pytest.raises(ValueError, match=r"'adam', .* got 'adom'"):
         gluon.Trainer([used], "adom")
 
 
