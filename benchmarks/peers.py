@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 PACKAGES = ("torch==2.13.0", "jax==0.10.2", "numpy")
+# These need a python3 of version 3.11 or older.
+MXNET_PACKAGES = ("mxnet==2.0.0b1", "numpy==1.23.5")
 
 
 def _system_python() -> str:
@@ -17,15 +19,15 @@ def _system_python() -> str:
     return shutil.which("python3", path=os.pathsep.join(folders)) or sys.executable
 
 
-def peers_python() -> Path:
+def peers_python(packages: tuple[str, ...] = PACKAGES) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = (
-        cache / "mlarr-dev" / f"peers-{hashlib.sha256(repr(PACKAGES).encode()).hexdigest()[:8]}"
+        cache / "mlarr-dev" / f"peers-{hashlib.sha256(repr(packages).encode()).hexdigest()[:8]}"
     )
     python, finished = folder / "bin" / "python", folder / "finished"
     if not finished.exists():
-        print(f"installing {', '.join(PACKAGES)} into {folder}", file=sys.stderr)
+        print(f"installing {', '.join(packages)} into {folder}", file=sys.stderr)
         subprocess.run([_system_python(), "-m", "venv", "--clear", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *PACKAGES], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
         finished.touch()
     return python
