@@ -23,6 +23,9 @@ __all__ = [
     "num_gpus",
 ]
 
+# Data loaders put batches there.
+_READ_BY_ALL = ("cpu_pinned", "cpu_shared")
+
 
 class _Entered(threading.local):
     def __init__(self) -> None:
@@ -38,7 +41,7 @@ class Device:
     def __init__(self, device_type: str | Device, device_id: int = 0) -> None:
         if isinstance(device_type, Device):
             device_id, device_type = device_type.device_id, device_type.device_type
-        check_choice(device_type, ("cpu", "cpu_pinned", "gpu"), "Device", "device_type")
+        check_choice(device_type, ("cpu", *_READ_BY_ALL, "gpu"), "Device", "device_type")
         self.device_type: str = device_type
         self.device_id: int = as_int(device_id, "Device", "device_id")
         if self.device_id < 0:
@@ -112,9 +115,9 @@ def placed[A: _runtime.Array](array: A, op: str, *devices: Any) -> A:
 
 def _join(op: str, first: Device, second: Device) -> Device:
     """Where an op on arrays of two devices puts its result. Any device reads pinned memory."""
-    if first == second or second.device_type == "cpu_pinned":
+    if first == second or second.device_type in _READ_BY_ALL:
         return first
-    if first.device_type == "cpu_pinned":
+    if first.device_type in _READ_BY_ALL:
         return second
     raise error.ValueError(
         f"{op}: the arrays must be on one device, got {first} and {second}; use to_device()"

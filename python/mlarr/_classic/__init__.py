@@ -8,6 +8,7 @@ from mlarr._classic import (  # noqa: F401
     custom,
     elementwise,
     heads,
+    images,
     indexing,
     layers,
     linalg,
@@ -20,6 +21,7 @@ from mlarr._classic import (  # noqa: F401
     shapes,
     sparse,
     spatial,
+    updates,
 )
 from mlarr._classic.namespaces import METHODS, expose
 from mlarr._classic.table import OPERATORS, Operator, find, operator

@@ -94,6 +94,8 @@ def read_number(value: Any) -> Any:
 
 
 def read_bool(value: Any) -> bool:
+    if type(value) is bool:
+        return value
     value = read_literal(value)
     if value not in (0, 1):
         raise ValueError
@@ -114,6 +116,10 @@ def _items(value: Any) -> tuple[Any, ...]:
 
 
 def read_ints(value: Any) -> Ints:
+    if type(value) is int:
+        return (value,)
+    if type(value) is tuple and set(map(type, value)) == {int}:
+        return value
     return tuple([None if item is None else read_int(item) for item in _items(value)])
 
 

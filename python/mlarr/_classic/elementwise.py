@@ -80,8 +80,8 @@ def _divide(lhs: Any, rhs: Any) -> ndarray:
 
 def _in_operands_dtype(compute: Binary) -> Binary:
     def function(lhs: Any, rhs: Any) -> ndarray:
-        typed = (x for x in (lhs, rhs) if is_array(x) and not arrays.is_traced_number(x))
-        dtype = dtypes.promote(*[x.dtype for x in typed] or [dtypes.FLOAT32])
+        typed = {x.dtype for x in (lhs, rhs) if is_array(x) and not arrays.is_traced_number(x)}
+        dtype = typed.pop() if len(typed) == 1 else dtypes.promote(*typed or [dtypes.FLOAT32])
         return arrays.converted(compute(lhs, rhs), dtype)
 
     return function

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from inspect import Parameter, Signature
 from typing import Any
 
 from mlarr import numpy as np
@@ -12,7 +11,7 @@ from mlarr import numpy_extension as npx
 from mlarr._classic.attributes import Ints
 from mlarr._classic.elementwise import check_same_shape
 from mlarr._classic.reductions import with_an_axis
-from mlarr._classic.table import operator
+from mlarr._classic.table import operator, with_signature
 from mlarr._core import arrays, dtypes, ops
 from mlarr._core.dtypes import FLOAT32, FLOAT64, DType
 from mlarr.device import Device
@@ -55,15 +54,6 @@ def _dispersed_poisson(draw: Draw, mu: Any, alpha: Any) -> ndarray:
     return draw_poisson(draw, mu * ops.where(alpha > 0, factor, 1))
 
 
-def _signed(function: Any, inputs: tuple[str, ...], **attributes: tuple[str, Any]) -> Any:
-    """Give `function` these inputs, and attributes with these annotations and defaults."""
-    parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in inputs]
-    for name, (kind, default) in attributes.items():
-        parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
-    function.__signature__ = Signature(parameters)
-    return function
-
-
 def _register_distribution(
     kind: str,
     sample: Callable[..., ndarray],
@@ -91,11 +81,13 @@ def _register_distribution(
     numbers = {name: ("float", default) for name, default in defaults.items()}
     result = {"shape": ("Ints", (1,)), "ctx": ("Device | None", None), "dtype": ("DType", FLOAT32)}
     operator(f"_random_{kind}", f"random_{kind}", *aliases)(
-        _signed(from_numbers, (), **numbers, **result)
+        with_signature(from_numbers, (), **numbers, **result)
     )
-    operator(f"_random_{kind}_like")(_signed(like, ("data",), **numbers))
+    operator(f"_random_{kind}_like")(with_signature(like, ("data",), **numbers))
     operator(f"_sample_{kind}", f"sample_{kind}")(
-        _signed(from_arrays, inputs or (*defaults,), shape=("Ints", ()), dtype=("DType", None))
+        with_signature(
+            from_arrays, inputs or (*defaults,), shape=("Ints", ()), dtype=("DType", None)
+        )
     )
 
 
@@ -159,7 +151,7 @@ def _register_density(kind: str, log_density: Callable[..., ndarray], *names: st
         result = log_density(sample, *(with_sample_axes(each, added) for each in parameters))
         return result if is_log else np.exp(result)
 
-    signed = _signed(density, ("sample", *names), is_log=("bool", False))
+    signed = with_signature(density, ("sample", *names), is_log=("bool", False))
     operator(f"_random_pdf_{kind}", f"random_pdf_{kind}")(signed)
 
 

@@ -37,6 +37,8 @@ def reshape(
     if not shape and data.size != 1:
         raise error.ValueError(f"needs a shape for data of shape {data.shape}")
     known = [code for code in shape if type(code) is int]
+    if _NPX_CODES.keys().isdisjoint(known) and min(known, default=0) >= -1:
+        return np.reshape(data, shape)
     try:
         if None not in shape and min(known, default=0) >= -4:
             codes = [_NPX_CODES.get(code, code) if type(code) is int else code for code in shape]

@@ -7,6 +7,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from inspect import Parameter
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,7 +24,7 @@ type Attributes = Mapping[str, Any]
 # A rule reads the attributes, with their defaults, as the fields of its first argument.
 type Rule[T] = Callable[..., T]
 
-REQUIRED: Any = inspect.Parameter.empty
+REQUIRED: Any = Parameter.empty
 
 # By every name and alias.
 OPERATORS: dict[str, Operator] = {}
@@ -36,7 +37,7 @@ class Attribute(NamedTuple):
     takes_none: bool
 
 
-def _attribute(parameter: inspect.Parameter) -> Attribute:
+def _attribute(parameter: Parameter) -> Attribute:
     kind, _, rest = str(parameter.annotation).partition(" | ")
     read, expected = READERS.get(kind, READERS["Any"])
     takes_none = rest == "None" or kind == "Any" or kind not in READERS
@@ -69,13 +70,15 @@ class Operator:
     dtypes: Rule[Mapping[str, DType]] | None = None
     # The names of a variadic operator's inputs, from their number, if not arg0, arg1, ...
     variadic_names: Rule[Sequence[str]] | None = None
+    # Like `function`, but it writes the result into the first input.
+    in_place: Callable[..., Any] | None = None
 
     @property
     def name(self) -> str:
         return self.names[0]
 
     @functools.cached_property
-    def _parameters(self) -> list[inspect.Parameter]:
+    def _parameters(self) -> list[Parameter]:
         return list(inspect.signature(self.function).parameters.values())
 
     @functools.cached_property
@@ -199,17 +202,22 @@ class Operator:
         """The dtypes of the inputs that do not simply have the first one's."""
         return {} if self.dtypes is None else dict(self.dtypes(self.settings(attributes), data))
 
-    def call(self, inputs: Sequence[Any], attributes: Attributes) -> Any:
-        """The function's result for what `bind` gave, with `np` arrays as the inputs."""
+    def call(self, inputs: Sequence[Any], attributes: Attributes, out: Any = None) -> Any:
+        """The function's result for what `bind` gave, with `np` arrays as the inputs.
+
+        `out` is where the caller will put the result, which it may be already.
+        """
         if current.trace is not None and current.trace.recorder is not None:
             return current.trace.recorder.operator(self, inputs, attributes)
-        options = self.parse(attributes)
+        options = self.parse(attributes) if attributes or self._required_attributes else attributes
         if self.is_variadic:
             self._check_count(len(inputs), attributes)
-        for name, value in zip(self.required_inputs, inputs, strict=False):
-            if value is None:
-                raise error.TypeError(f"{self.name}: needs the input {name}")
+        for number, value in enumerate(inputs):
+            if value is None and number < len(self.required_inputs):
+                raise error.TypeError(f"{self.name}: needs the input {self.inputs[number]}")
         try:
+            if self.in_place is not None and out is inputs[0]:
+                return self.in_place(*inputs, **options)
             return self.function(*inputs, **options)
         except error.MXNetError as failure:
             name_in_error(failure, self.name)
@@ -254,6 +262,15 @@ def operator[F: Callable[..., Any]](*names: str, **rules: Any) -> Callable[[F], 
         return function
 
     return register
+
+
+def with_signature(function: Any, inputs: Sequence[str], **attributes: tuple[str, Any]) -> Any:
+    """Give a generic function these inputs, and attributes with these annotations and defaults."""
+    parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in inputs]
+    for name, (kind, default) in attributes.items():
+        parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind))
+    function.__signature__ = inspect.Signature(parameters)
+    return function
 
 
 def find(name: str) -> Operator:

@@ -51,7 +51,7 @@ def function_for(operator: Operator, op: str) -> Callable[..., Any]:
             attributes = with_defaults_from(out, attributes)
         inputs = [x._array if isinstance(x, Front) else _input(x, op) for x in given]
         try:
-            result = operator.call(inputs, attributes)
+            result = operator.call(inputs, attributes, getattr(out, "_array", None))
         except error.MXNetError as cause:
             if name is not None:
                 cause.add_note(f"in the op named {name!r}")

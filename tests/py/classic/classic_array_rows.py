@@ -101,6 +101,9 @@ REDUCTIONS = [
     row("argsort", lambda x: x.argsort(0), X, axis=0),
     row("topk", lambda x: [-np.sort(-x)[:, :2], (-x).argsort()[:, :2]], X, k=2, ret_typ="both"),
     row("_histogram", lambda x: list(np.histogram(x, 4, (-2, 2))), X, bin_cnt=4, range=(-2, 2)),
+    row("multi_all_finite", lambda *_: np.zeros(1), X, WITH_NAN, num_arrays=2),
+    row("multi_all_finite", lambda _: np.ones(1), X),
+    row("multi_sum_sq", lambda *xs: np.array([(x * x).sum() for x in xs]), X, CUBE, num_arrays=2),
     row("_contrib_allclose", lambda *_: np.ones(1, "int32"), X, X + 1e-3, atol=1e-2),
 ]
 

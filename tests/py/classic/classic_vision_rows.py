@@ -169,4 +169,43 @@ BOX_ROWS = [
     ),
 ]
 
-ROWS = IMAGE_ROWS + BOX_ROWS
+PIXELS = between(0, 255, 2, 4, 3)
+GRAY = (PIXELS @ [0.299, 0.587, 0.114])[..., None]
+
+
+def fixed_factor(name, reference):
+    return row(f"_image_random_{name}", reference, PIXELS, min_factor=0.5, max_factor=0.5)
+
+
+# The random ones get ranges that hold one value. `npx.image` has tests of its own.
+PIXEL_ROWS = [
+    row("_image_to_tensor", lambda x: x.transpose(2, 0, 1) / 255, PIXELS),
+    row(
+        "_image_normalize",
+        lambda x: (x - [[[1]], [[2]], [[3]]]) / 2,
+        IMAGES[0, :3],
+        mean=(1, 2, 3),
+        std=2,
+    ),
+    row("_image_resize", lambda x: x.repeat(2, 0), PIXELS, size=(4, 4), interp=0),
+    row("_image_crop", lambda x: x[:1, 1:3], PIXELS, x=1, y=0, width=2, height=1),
+    row("_image_flip_left_right", lambda x: x[:, ::-1], PIXELS),
+    row("_image_flip_top_bottom", lambda x: x[::-1], PIXELS),
+    row("_image_random_flip_left_right", lambda x: x[:, ::-1], PIXELS, p=1),
+    row("_image_random_flip_top_bottom", lambda x: x[::-1], PIXELS, p=1),
+    row("_image_random_crop", lambda x: x[:, :2], PIXELS, xrange=(0, 0), width=2, height=2),
+    row(
+        "_image_random_resized_crop", np.copy, PIXELS, width=4, height=2, area=(1, 1), ratio=(2, 2)
+    ),
+    fixed_factor("brightness", lambda x: x / 2),
+    fixed_factor("contrast", lambda x: (x + GRAY.mean()) / 2),
+    fixed_factor("saturation", lambda x: (x + GRAY) / 2),
+    row("_image_random_hue", np.copy, PIXELS, min_factor=0, max_factor=0),
+    row(
+        "_image_random_color_jitter", np.copy, PIXELS, brightness=0, contrast=0, saturation=0, hue=0
+    ),
+    row("_image_adjust_lighting", np.copy, PIXELS, alpha=(0, 0, 0)),
+    row("_image_random_lighting", np.copy, PIXELS, alpha_std=0),
+]
+
+ROWS = IMAGE_ROWS + BOX_ROWS + PIXEL_ROWS

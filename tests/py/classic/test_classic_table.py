@@ -74,7 +74,8 @@ def test_traces_to_the_same_dtypes_and_shapes(row):
     inputs = inputs_of(row)
     leaves, structure = trees.flatten((inputs, {}), unwrap=True)
     traced = Traced(lambda *given: call(row, *given), leaves, structure, {}, static_floats=True)
-    for value, result in zip(traced.program.graph.outputs, call(row, *inputs), strict=True):
+    outputs = traced.program.graph.outputs[: len(traced.returned)]
+    for value, result in zip(outputs, call(row, *inputs), strict=True):
         assert value.dtype == result.dtype
         # A size that depends on data is a symbol.
         sizes = zip(value.shape, result.shape, strict=True)
@@ -85,7 +86,8 @@ def test_every_operator_has_a_row():
     def is_tested_elsewhere(operator):
         family = operator.function.__module__.rpartition(".")[2]
         is_sampler = family == "sampling" and "_pdf_" not in operator.name
-        return is_sampler or family in ("custom", "sparse") or operator.name.startswith("_np")
+        is_classic = operator.function.__module__.startswith(_classic.__name__)
+        return not is_classic or is_sampler or operator.in_place or family in ("custom", "sparse")
 
     operators = {each for each in _classic.OPERATORS.values() if not is_tested_elsewhere(each)}
     assert {each.name for each in operators} - {row.name for row in ROWS} == set()
