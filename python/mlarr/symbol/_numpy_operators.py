@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from mlarr import numpy as np
 from mlarr import numpy_extension as npx
 from mlarr._classic import OPERATORS, operator
 from mlarr._classic.attributes import Ints
+from mlarr._classic.table import with_signature
 from mlarr._core.dtypes import DType
 from mlarr.numpy import ndarray
 
@@ -87,14 +87,7 @@ def _mirror(path: str, inputs: list[str], attributes: list[str]) -> None:
         return target(*arrays, **{k: v for k, v in options.items() if v is not None})
 
     kinds = {"dtype": "DType | None", "keepdims": "bool"}
-    parameter = inspect.Parameter
-    function.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [parameter(each, parameter.POSITIONAL_OR_KEYWORD) for each in inputs]
-        + [
-            parameter(key, parameter.KEYWORD_ONLY, default=None, annotation=kinds.get(key, "Any"))
-            for key in attributes
-        ]
-    )
+    with_signature(function, inputs, **{key: (kinds.get(key, "Any"), None) for key in attributes})
     _register(name, function, outputs=2 if name in ("eig", "eigh", "qr", "slogdet") else 1)
 
 
