@@ -1,6 +1,6 @@
 """Learning rates as functions of the number of updates.
 
-A schedule keeps no state, so it may be asked in any order. In a traced step, the number is an array.
+A schedule keeps no state, so it may be asked in any order. A traced step passes an array.
 """
 
 from __future__ import annotations

@@ -136,7 +136,7 @@ class Exchange:
             for replicas in due.values() if without_stale else ():
                 for replica in replicas:
                     if not replica._variable.is_fresh:
-                        replica._variable.grad[...] = 0
+                        replica.grad.fill(0)  # type: ignore[union-attr]
         tables = [key for key in due if self._params[key]._stype != "default"]
         if tables:
             self._kvstore.push(tables, [gradients.pop(key) for key in tables])

@@ -144,7 +144,7 @@ class Parameter(Replicas):
         rows = arrays.unwrapped(row_id)
         if not isinstance(rows, np.ndarray):
             raise error.TypeError(f"{op}: row_id must be an array, got {type(row_id).__name__}")
-        trainer = self._trainer and self._trainer()
+        trainer = self._trainer() if self._trainer else None
         if trainer is None:
             raise error.MXNetError(f"{op}: {self.name} needs a Trainer, whose store has the rows")
         targets = [self._array(rows.device)] if op == "row_sparse_data" else self._arrays()

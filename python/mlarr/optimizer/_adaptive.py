@@ -94,7 +94,7 @@ class RMSProp(Optimizer):
 
 @register
 class Ftrl(Optimizer):
-    """Follow the regularized leader, with the L1 penalty `lamda1`. It is lazy for sparse weights."""
+    """Follow the regularized leader, with the L1 penalty `lamda1`. Lazy for sparse weights."""
 
     rule = staticmethod(_rules.raw_ftrl)
     _default_rate = 0.1

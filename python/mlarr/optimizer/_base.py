@@ -98,8 +98,8 @@ class Optimizer(Schedule):
         return (rate,)
 
     @staticmethod
-    def rule(weight: np.ndarray, gradient: np.ndarray, state: Any, *settings: Any) -> None:
-        """Write the new weight and state, which come as vectors.
+    def rule(*args: Any, **kwargs: Any) -> None:
+        """`rule(weight, gradient, state, *settings)` writes the weight and state, as vectors.
 
         It is traced, so it reads nothing but its arguments.
         """
@@ -159,7 +159,7 @@ class Optimizer(Schedule):
     # For the built-in optimizers.
 
     def _zeros(self, weight: Any, shape: Any = None) -> Any:
-        """Dense, since rows are updated in place; and wide, since small squares vanish in 16 bits."""
+        """Dense, to update rows in place; and wide, since small squares vanish in 16 bits."""
         array = arrays.unwrapped(weight)
         dtype = dtypes.promote(array.dtype, dtypes.FLOAT32)
         zeros = np.zeros(array.shape if shape is None else shape, dtype, device=array._device)
@@ -191,9 +191,9 @@ class Optimizer(Schedule):
             for ((function, is_lazy), _, _), ((rate, decay, count), group) in groups.items():
                 limit = self.clip_gradient
                 limit = None if limit is None or limit < 0 else limit
-                numbers = (self.rescale_grad, limit, decay or None, *self.settings(rate, count))
+                settings = (self.rescale_grad, limit, decay or None, *self.settings(rate, count))
                 rule = _fused.Rule(function, self._is_raw, self._needs_axes)
-                _fused.apply(rule, group, [*map(_as_setting, numbers)], is_lazy)
+                _fused.apply(rule, group, [*map(_as_setting, settings)], is_lazy)
 
     def _check(self, index: Index, weight: Any, gradient: Any) -> None:
         if not (is_array(weight) and is_array(gradient) and dtypes.is_float(weight.dtype)):

@@ -109,7 +109,7 @@ def _apply_dense(rule: Rule, members: Sequence[Member], numbers: Sequence[Any]) 
 
 @functools.lru_cache(maxsize=256)
 def _traced(rule: Rule, member: trees.Structure, kinds: Any, count: int, pattern: Any) -> Traced:
-    """The step for `count` members. A kind is None, or a dtype with a shape or True for a vector."""
+    """The step for `count` members. A kind is None, or a dtype with a shape or True: a vector."""
     leaves: list[Any] = []
     dynamic = {}
     for number, kind in itertools.product(range(count), kinds):

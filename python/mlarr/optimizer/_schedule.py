@@ -138,6 +138,7 @@ class Schedule:
             clock += 1
             counts.update(dict.fromkeys(group, _as_number(clock)))
             latest = np.maximum(clock, latest) if count != self._num_update else clock
+        rate: Any
         if self.lr_scheduler is not None:
             rate = self.lr_scheduler(latest.astype("float64"))
         else:
