@@ -265,13 +265,16 @@ def overwrite(target: ndarray, values: ndarray) -> None:
     if current.trace is not None:
         current.trace.write(target, values)
         return
-    if target._deferred is not None or values._deferred is not None:
-        values = stored_as(values, storage_of(target))
-    if (sparse := sparse_cells.cell_of(target)) is not None:
+    if target._deferred is values._deferred is target._lazy is values._lazy is None:
+        # A training step takes this path several times for each parameter.
+        _runtime.assign(target, values)
+    elif (sparse := sparse_cells.cell_of(target)) is not None:
+        values = stored_as(values, sparse.storage)
         sparse.content = sparse_cells.shared_content(computed(values))
     else:
+        values = stored_as(values, "")
         cells.assign(computed(target), computed(values))
-    if is_taped(values):
+    if values._source is not None and is_taped(values):
         target._source = values._source
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import threading
 from collections.abc import Iterator
 
-from mlarr import error
+from mlarr import error, name
 from mlarr.gluon._parameter_dict import ParameterDict
 
 
@@ -27,11 +26,9 @@ class Names:
         self.are_used: bool = outer.are_used if outer else prefix is not None or shared is not None
         # Such a block leaves its children in the scope around it.
         self._is_transparent = prefix == ""
-        self._counts: collections.Counter[str] = collections.Counter()
+        self._numbers = name.NameManager()
         if prefix is None:
-            counts = outer._counts if outer else _entered.counts
-            prefix = f"{stem}{counts[stem]}_"
-            counts[stem] += 1
+            prefix = (outer._numbers if outer else name.current()).get(None, stem) + "_"
         self.prefix: str = outer.prefix + prefix if outer else prefix
         if shared is not None:
             self.params = ParameterDict(shared.prefix, shared)
@@ -55,7 +52,6 @@ class Names:
 class _Entered(threading.local):
     def __init__(self) -> None:
         self.scopes: list[Names] = []
-        self.counts: collections.Counter[str] = collections.Counter()
 
 
 _entered = _Entered()

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class Tree(Versioned):
+    _is_child = False
+
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._names = Names(prefix, params, self._alias())
         self._reg_params: dict[str, Parameter] = {}
@@ -81,7 +83,7 @@ class Tree(Versioned):
         if name is None:
             numbers = map(str, range(len(self._children), 2 * len(self._children) + 1))
             name = next(number for number in numbers if number not in self._children)
-        self._children[name] = block
+        self._children[name], block._is_child = block, True
         self._changed()
 
     # Names.

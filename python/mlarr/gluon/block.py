@@ -68,12 +68,25 @@ class Block(StoredTree):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if "_forward_hooks" not in vars(self):
             raise error.MXNetError(f"{type(self).__name__}: call super().__init__() first")
+        if not (args or kwargs) and self._is_child and self._needs_input():
+            # MXNet 2.0's `_children` holds weak references, which containers call for the blocks.
+            return self
         for hook in [*self._forward_pre_hooks.values()]:
             hook(self, args)
         result = self._dispatch(args, kwargs)
         for hook in [*self._forward_hooks.values()]:
             hook(self, args, result)
         return result
+
+    def _needs_input(self) -> bool:
+        function, given = self.forward, 0
+        if getattr(self, "_is_hybrid_forward", False):
+            function, given = self.hybrid_forward, 1 + len(self._reg_params)  # type: ignore[attr-defined]
+        try:
+            inspect.signature(function).bind(*[None] * given)
+        except TypeError:
+            return True
+        return type(self).forward is Block.forward
 
     def _dispatch(self, args: Any, kwargs: Any) -> Any:
         """Run in the kind, and on the device, of the first array."""

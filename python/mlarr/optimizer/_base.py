@@ -85,6 +85,11 @@ class Optimizer(Schedule):
         self.aggregate_num = 1 if aggregate_num is None else aggregate_num
         self.use_fused_step = bool(use_fused_step)
         self.allow_np_array = util.is_np_array()
+        # By index and device: the last target, and the state and master that it was made from.
+        self._targets: dict[Any, tuple[_fused.Target, Any, Any]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_targets": {}}
 
     # What a subclass defines.
 
@@ -177,34 +182,44 @@ class Optimizer(Schedule):
         return bool(getattr(self, "lazy_update", False))
 
     def _apply(self, indices: Any, weights: Any, grads: Any, states: Any, masters: Any) -> None:
-        lists = (weights, grads, states, masters)
-        members = [*map(_fused.Member, *(map(_as_np, each) for each in lists))]
-        for index, (weight, gradient, _, _) in zip(indices, members, strict=True):
-            self._check(index, weight, gradient)
+        members = [*map(self._member, indices, weights, grads, states, masters)]
+        is_traced = modes.current.trace is not None
         groups: dict[Any, tuple[Any, list[_fused.Member]]] = {}
         for index, member, numbers in zip(indices, members, self._advance(indices), strict=True):
-            variant = (self._rule_for(index), self._is_lazy(member.weight, numbers[1]))
-            key = numbers if modes.current.trace is None else tuple(map(id, numbers[::2]))
-            groups.setdefault((variant, numbers[1], key), (numbers, []))[1].append(member)
+            rate, decay, count = numbers
+            key = (id(rate), decay, id(count)) if is_traced else numbers
+            variant = (self._rule_for(index), self._is_lazy(member[0].weight, decay), key)
+            if variant not in groups:
+                groups[variant] = (numbers, [])
+            groups[variant][1].append(member)
 
+        limit = None if self.clip_gradient is None or self.clip_gradient < 0 else self.clip_gradient
         with modes.Scope(recording=False, training=False):
-            for ((function, is_lazy), _, _), ((rate, decay, count), group) in groups.items():
-                limit = self.clip_gradient
-                limit = None if limit is None or limit < 0 else limit
+            for (function, is_lazy, _), ((rate, decay, count), group) in groups.items():
                 settings = (self.rescale_grad, limit, decay or None, *self.settings(rate, count))
                 rule = _fused.Rule(function, self._is_raw, self._needs_axes)
                 _fused.apply(rule, group, [*map(_as_setting, settings)], is_lazy)
 
-    def _check(self, index: Index, weight: Any, gradient: Any) -> None:
-        if not (is_array(weight) and is_array(gradient) and dtypes.is_float(weight.dtype)):
-            found = [getattr(each, "dtype", type(each).__name__) for each in (weight, gradient)]
-            raise error.TypeError(
-                f"update: weight {index!r} and its gradient must be float arrays, got {found}"
-            )
+    def _member(
+        self, index: Index, weight: Any, gradient: Any, state: Any, master: Any
+    ) -> _fused.Member:
+        weight, gradient = arrays.unwrapped(weight), arrays.unwrapped(gradient)
+        if not (is_array(weight) and is_array(gradient)):
+            found = f"{type(weight).__name__} and {type(gradient).__name__}"
+            raise error.TypeError(f"update: {index!r} needs two arrays, got {found}")
         if weight.shape != gradient.shape:
             raise error.ValueError(
                 f"update: weight {index!r} has shape {weight.shape}, its gradient {gradient.shape}"
             )
+        known = self._targets.get((index, id(weight._device)))
+        if known and known[0].weight is weight and known[1] is state and known[2] is master:
+            return known[0], gradient
+        if not dtypes.is_float(weight.dtype):
+            raise error.TypeError(f"update: weight {index!r} must be float, got {weight.dtype}")
+        target = _fused.Target(weight, _as_np(state), arrays.unwrapped(master))
+        if weight._lazy is None and not isinstance(state, list):
+            self._targets[index, id(weight._device)] = (target, state, master)
+        return target, gradient
 
 
 def as_lists(indices: Any, *others: Any) -> list[list[Any]]:
@@ -218,6 +233,8 @@ def as_lists(indices: Any, *others: Any) -> list[list[Any]]:
 def _as_np(state: Any) -> Any:
     if isinstance(state, list | tuple):
         return tuple(map(_as_np, state))
+    if not (state is None or is_array(arrays.unwrapped(state))):
+        raise error.TypeError(f"update: a rule's state holds arrays, got {type(state).__name__}")
     return arrays.unwrapped(state)
 
 

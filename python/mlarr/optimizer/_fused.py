@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from mlarr import _runtime
 from mlarr import numpy as np
 from mlarr._core import arrays, dtypes, modes
+from mlarr._core.dtypes import DType
 from mlarr._jit import trees
 from mlarr._jit.function import jit
 from mlarr._jit.traced import Traced
@@ -31,16 +33,54 @@ class Rule(NamedTuple):
     needs_axes: bool = False
 
 
-class Member(NamedTuple):
-    weight: ndarray
-    gradient: ndarray
-    state: Any
-    # The weight in float32, if that has 16 bits.
-    master: ndarray | None
+class Target:
+    """A weight and its state. The views on them that launches use last as long as they do."""
+
+    def __init__(self, weight: ndarray, state: Any, master: ndarray | None) -> None:
+        self.weight = weight
+        self.state = state
+        # The weight in float32, if that has 16 bits.
+        self.master = master
+        self.leaves, self.structure = trees.flatten((weight, state, master))
+        self.is_sparse = any(x is not None and arrays.storage_of(x) for x in self.leaves)
+
+    @functools.cached_property
+    def vectors(self) -> list[Any]:
+        shape, size = self.weight.shape, (self.weight.size,)
+        return [
+            _runtime.view(x, 0, size) if x is not None and x.shape == shape else x
+            for x in self.leaves
+        ]
+
+    @functools.cached_property
+    def layout(self) -> _Layout:
+        shape = self.weight.shape
+        kinds = [x if x is None else (x.dtype, x.shape == shape or x.shape) for x in self.leaves]
+        return _layout(self.structure, tuple(kinds), self.weight.size >= _ALONE_FROM)
+
+    def with_arrays(self, replacements: Iterable[ndarray]) -> Target:
+        remaining = iter(replacements)
+        leaves = [x if x is None else next(remaining) for x in self.leaves]
+        return Target(*trees.unflatten(self.structure, leaves))
 
 
-def _step(rule: Rule, members: Sequence[Member], numbers: Sequence[Any]) -> None:
-    for weight, gradient, state, master in members:
+@dataclasses.dataclass(eq=False)
+class _Layout:
+    """What targets must share to share a kernel. There is one object for each, to hash quickly."""
+
+    structure: trees.Structure
+    # For each leaf None, or a dtype with a shape, or with True for that of the weight.
+    kinds: tuple[Any, ...]
+    is_large: bool
+
+
+_layout = functools.cache(_Layout)
+
+type Member = tuple[Target, ndarray]
+
+
+def _step(rule: Rule, members: Sequence[Any], numbers: Sequence[Any]) -> None:
+    for (weight, state, master), gradient in members:
         wide = weight.astype(dtypes.promote(weight.dtype, dtypes.FLOAT32))
         if master is not None:
             # Where the two differ, someone has set the weight since the last step.
@@ -62,61 +102,51 @@ def _step_with_axes(rule: Rule) -> Callable[..., None]:
 def apply(rule: Rule, members: Sequence[Member], numbers: Sequence[Any], is_lazy: bool) -> None:
     """Update in place. With `is_lazy`, a row_sparse gradient updates only the rows it stores."""
     dense = []
-    for member in members:
-        if not (arrays.storage_of(member.weight) or arrays.storage_of(member.gradient)):
-            dense.append(member)
-        elif is_lazy and member.gradient.stype == "row_sparse":
-            _apply_to_rows(rule, member, numbers)
-        else:
-            weight, gradient = (arrays.stored_as(each, "") for each in member[:2])
-            _apply_dense(rule, [member._replace(weight=weight, gradient=gradient)], numbers)
-            arrays.overwrite(member.weight, weight)
-    _apply_dense(rule, dense, numbers)
-
-
-def _apply_to_rows(rule: Rule, member: Member, numbers: Sequence[Any]) -> None:
-    leaves, structure = trees.flatten((member.weight, member.state, member.master))
-    tables = [leaf for leaf in leaves if leaf is not None]
-    with updates.rows_of(arrays.moved(member.gradient, None), tables) as (gradient, parts):
-        rows = iter(parts)
-        weight, state, master = trees.unflatten(
-            structure, [None if leaf is None else next(rows) for leaf in leaves]
-        )
-        _apply_dense(rule, [Member(weight, gradient, state, master)], numbers)
+    for target, gradient in members:
+        if not (target.is_sparse or arrays.storage_of(gradient)):
+            dense.append((target, gradient))
+            continue
+        tables = [x for x in target.leaves if x is not None]
+        if is_lazy and gradient.stype == "row_sparse":
+            with updates.rows_of(arrays.moved(gradient, None), tables) as (values, rows):
+                _apply_dense(rule, [(target.with_arrays(rows), values)], numbers)
+            continue
+        *copies, gradient = (arrays.stored_as(each, "") for each in (*tables, gradient))
+        _apply_dense(rule, [(target.with_arrays(copies), gradient)], numbers)
+        for table, copy in zip(tables, copies, strict=True):
+            arrays.overwrite(table, copy)
+    if dense:
+        _apply_dense(rule, dense, numbers)
 
 
 def _apply_dense(rule: Rule, members: Sequence[Member], numbers: Sequence[Any]) -> None:
-    if modes.current.trace is not None or (rule.needs_axes and members):
-        _step_with_axes(rule)(members, numbers)
+    if modes.current.trace is not None or rule.needs_axes:
+        whole = [((x.weight, x.state, x.master), gradient) for x, gradient in members]
+        _step_with_axes(rule)(whole, numbers)
         return
     groups: dict[Any, list[list[Any]]] = {}
-    for member in members:
-        shape, size = member.weight.shape, member.weight.size
-        leaves, structure = trees.flatten(member)
-        kinds = tuple([x if x is None else (x.dtype, x.shape == shape or x.shape) for x in leaves])
-        vectors = [
-            _runtime.view(x, 0, (size,)) if x is not None and x.shape == shape else x
-            for x in leaves
-        ]
-        if size:
-            groups.setdefault((structure, kinds, size >= _ALONE_FROM), []).append(vectors)
+    for target, gradient in members:
+        vectors = target.vectors
+        if vectors[0].shape != (0,):
+            leaves = [*vectors, _runtime.view(gradient, 0, vectors[0].shape)]
+            groups.setdefault((target.layout, gradient.dtype), []).append(leaves)
     pattern = tuple([float if type(x) is float else x for x in numbers])
-    for (structure, kinds, is_large), group in groups.items():
-        for batch in itertools.batched(group, 1 if is_large else _MOST_PER_LAUNCH):
-            traced = _traced(rule, structure, kinds, len(batch), pattern)
-            traced([*itertools.chain(*batch), *numbers])
+    for (layout, dtype), group in groups.items():
+        for batch in itertools.batched(group, 1 if layout.is_large else _MOST_PER_LAUNCH):
+            _traced(rule, layout, dtype, len(batch), pattern)([*itertools.chain(*batch), *numbers])
 
 
 @functools.lru_cache(maxsize=256)
-def _traced(rule: Rule, member: trees.Structure, kinds: Any, count: int, pattern: Any) -> Traced:
-    """The step for `count` members. A kind is None, or a dtype with a shape or True: a vector."""
-    leaves: list[Any] = []
-    dynamic = {}
-    for number, kind in itertools.product(range(count), kinds):
-        if kind is not None and kind[1] is True:
-            dynamic[len(leaves), 0] = (f"size{number}", 2)
-        leaves.append(kind and np.zeros((2,) if kind[1] is True else kind[1], kind[0]))
+def _traced(rule: Rule, layout: _Layout, gradient: DType, count: int, pattern: Any) -> Traced:
+    """The step for `count` members, each of which has a length of its own."""
+    kinds = (*layout.kinds, (gradient, True))
+    *example, given = [x and np.zeros((2,) if x[1] is True else x[1], x[0]) for x in kinds]
+    members = [(trees.unflatten(layout.structure, example), given)] * count
     numbers = [1.0 if each is float else each for each in pattern]
-    members = [trees.unflatten(member, each) for each in itertools.batched(leaves, len(kinds))]
-    flat, structure = trees.flatten(((members, numbers), {}))
-    return Traced(functools.partial(_step, rule), flat, structure, dynamic, static_floats=False)
+    leaves, structure = trees.flatten(((members, numbers), {}))
+    dynamic = {
+        (position, 0): (f"size{position // len(kinds)}", 2)
+        for position, kind in enumerate(kinds * count)
+        if kind and kind[1] is True
+    }
+    return Traced(functools.partial(_step, rule), leaves, structure, dynamic, static_floats=False)

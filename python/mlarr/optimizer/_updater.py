@@ -8,11 +8,15 @@ from typing import Any
 from mlarr import error
 from mlarr._core import arrays, modes
 from mlarr._core.arguments import is_array
+from mlarr._core.front import Front
 from mlarr._jit import trees
 from mlarr.device import Device
+from mlarr.numpy import ndarray
 from mlarr.optimizer import _saving
 from mlarr.optimizer._base import Optimizer, as_lists
 from mlarr.optimizer._schedule import Index
+
+_ARRAYS = (ndarray, Front)
 
 
 class Updater:
@@ -31,7 +35,7 @@ class Updater:
         indices, grads, weights = as_lists(index, grad, weight)
         if not indices:
             return
-        if not all(is_array(arrays.unwrapped(each)) for each in (*weights, *grads)):
+        if not all(issubclass(kind, _ARRAYS) for kind in {*map(type, weights), *map(type, grads)}):
             raise error.TypeError(f"update: the weights and gradients of {index} must be arrays")
         if optimizer._style is not None:
             grads, weights = ([x.as_nd_ndarray() for x in each] for each in (grads, weights))
