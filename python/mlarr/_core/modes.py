@@ -20,6 +20,8 @@ class _Modes(threading.local):
 
 
 current = _Modes()
+# The MXNet version whose defaults hold where 1.x and 2.0 conflict. `compat` sets it.
+mxnet_api = 2
 
 
 @contextlib.contextmanager

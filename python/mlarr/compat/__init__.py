@@ -7,6 +7,7 @@ import sys
 
 import mlarr
 from mlarr import error, util
+from mlarr._core import modes
 from mlarr._core.arguments import check_choice
 from mlarr.compat import _dialect, _old_numpy
 from mlarr.compat._finder import VERSIONS, Finder
@@ -36,7 +37,7 @@ def install(api: int | None = None) -> None:
     if installed is not None:
         sys.meta_path.remove(installed)
     sys.meta_path.insert(0, Finder(api))
-    mlarr.__version__ = VERSIONS[api]
+    mlarr.__version__, modes.mxnet_api = VERSIONS[api], api
     util.set_np(shape=api == 2, array=api == 2)
     _old_numpy.restore_aliases()
     _pass_on(api)

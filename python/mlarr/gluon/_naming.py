@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 
 from mlarr import error, name
+from mlarr._core import modes
 from mlarr.gluon._parameter_dict import ParameterDict
 
 
@@ -23,7 +24,11 @@ class Names:
             )
         outer = _entered.scopes[-1] if _entered.scopes else None
         # Whether the program asked for these names, and so expects them as keys.
-        self.are_used: bool = outer.are_used if outer else prefix is not None or shared is not None
+        self.are_used: bool = (
+            outer.are_used
+            if outer
+            else modes.mxnet_api == 1 or prefix is not None or shared is not None
+        )
         # Such a block leaves its children in the scope around it.
         self._is_transparent = prefix == ""
         self._numbers = name.NameManager()

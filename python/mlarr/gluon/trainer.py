@@ -198,7 +198,9 @@ def _in_order(params: Any) -> list[Parameter]:
     """Each parameter once, in an order that is the same in every process."""
     if isinstance(params, Mapping):
         paths = {each: path for path, each in (getattr(params, "_paths", None) or {}).items()}
-        entries = sorted(params.items(), key=lambda x: str(paths.get(x[1], x[0]) if paths else x[0]))
+        entries = sorted(
+            params.items(), key=lambda x: str(paths.get(x[1], x[0]) if paths else x[0])
+        )
         params = [each for _, each in entries]
     listed = [*params] if isinstance(params, Iterable) else None
     if listed is None or not all(isinstance(each, Parameter) for each in listed):

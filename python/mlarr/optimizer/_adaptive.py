@@ -8,7 +8,7 @@ from typing import Any
 from mlarr import error
 from mlarr import numpy as np
 from mlarr.optimizer import _rules
-from mlarr.optimizer._base import Optimizer, register
+from mlarr.optimizer._base import Optimizer, by_api, register
 from mlarr.optimizer._schedule import Index
 
 
@@ -20,9 +20,9 @@ class AdaGrad(Optimizer):
     _moments = 1
 
     def __init__(
-        self, learning_rate: float | None = None, epsilon: float = 1e-6, **options: Any
+        self, learning_rate: float | None = None, epsilon: float | None = None, **options: Any
     ) -> None:
-        self.epsilon = options.pop("eps", epsilon)
+        self.epsilon = by_api(options.pop("eps", epsilon), 1e-7, 1e-6)
         super().__init__(learning_rate=learning_rate, **options)
 
     def settings(self, rate: float, step: int) -> Sequence[Any]:
@@ -44,12 +44,12 @@ class AdaDelta(Optimizer):
         self,
         learning_rate: float | None = None,
         rho: float = 0.9,
-        epsilon: float = 1e-6,
+        epsilon: float | None = None,
         **options: Any,
     ) -> None:
         super().__init__(learning_rate=learning_rate, **options)
         self.rho = rho
-        self.epsilon = epsilon
+        self.epsilon = by_api(epsilon, 1e-5, 1e-6)
 
     def settings(self, rate: float, step: int) -> Sequence[Any]:
         return rate, self.rho, self.epsilon
@@ -162,11 +162,11 @@ class Adam(WithMoments):
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-8,
-        lazy_update: bool = False,
+        lazy_update: bool | None = None,
         **options: Any,
     ) -> None:
         super().__init__(learning_rate, beta1, beta2, epsilon, **options)
-        self.lazy_update = lazy_update
+        self.lazy_update = by_api(lazy_update, True, False)
 
 
 @register
@@ -244,7 +244,7 @@ class FTML(WithMoments):
     """Follow the moving leader."""
 
     rule = staticmethod(_rules.ftml)
-    _default_rate = 0.0025
+    _default_rate, _old_default_rate = 0.0025, 0.01
     _moments = 3
 
     def __init__(

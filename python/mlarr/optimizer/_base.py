@@ -11,7 +11,7 @@ from mlarr import numpy as np
 from mlarr._core import arrays, dtypes, modes
 from mlarr._core.arguments import is_array
 from mlarr._core.registry import Registry
-from mlarr.optimizer import _fused
+from mlarr.optimizer import _fused, _old_rules
 from mlarr.optimizer._schedule import Index, Schedule
 
 if TYPE_CHECKING:
@@ -36,6 +36,8 @@ class Optimizer(Schedule):
     opt_registry = _registry._classes
 
     _default_rate = 0.01
+    # That of MXNet 1.x, if it differs.
+    _old_default_rate: float | None = None
     # How many arrays of zeros like the weight are its state.
     _moments = 0
     _is_raw = False
@@ -71,7 +73,9 @@ class Optimizer(Schedule):
             raise error.TypeError(f"{op}: unknown options {sorted(unknown)}")
         if lr_scheduler is not None and not callable(lr_scheduler):
             raise error.TypeError(f"{op}: lr_scheduler must be callable, got {lr_scheduler!r}")
-        rate = self._default_rate if learning_rate is None else learning_rate
+        rate = by_api(
+            learning_rate, self._old_default_rate or self._default_rate, self._default_rate
+        )
         if hasattr(lr_scheduler, "base_lr") and (
             learning_rate is not None or not getattr(lr_scheduler, "_has_own_rate", True)
         ):
@@ -84,6 +88,7 @@ class Optimizer(Schedule):
         self.multi_precision = multi_precision
         self.aggregate_num = 1 if aggregate_num is None else aggregate_num
         self.use_fused_step = bool(use_fused_step)
+        self._has_old_rules = modes.mxnet_api == 1
         self.allow_np_array = util.is_np_array()
         # By index and device: the last target, and the state and master that it was made from.
         self._targets: dict[Any, tuple[_fused.Target, Any, Any]] = {}
@@ -197,7 +202,8 @@ class Optimizer(Schedule):
         with modes.Scope(recording=False, training=False):
             for (function, is_lazy, _), ((rate, decay, count), group) in groups.items():
                 settings = (self.rescale_grad, limit, decay or None, *self.settings(rate, count))
-                rule = _fused.Rule(function, self._is_raw, self._needs_axes)
+                old = _old_rules.INSTEAD_OF.get(function) if self._has_old_rules else None
+                rule = _fused.Rule(old or function, bool(old) or self._is_raw, self._needs_axes)
                 _fused.apply(rule, group, [*map(_as_setting, settings)], is_lazy)
 
     def _member(
@@ -220,6 +226,13 @@ class Optimizer(Schedule):
         if weight._lazy is None and not isinstance(state, list):
             self._targets[index, id(weight._device)] = (target, state, master)
         return target, gradient
+
+
+def by_api[T](given: T | None, old: T, new: T) -> T:
+    """An option, or else its default in the MXNet version that mlarr stands in for."""
+    if given is not None:
+        return given
+    return old if modes.mxnet_api == 1 else new
 
 
 def as_lists(indices: Any, *others: Any) -> list[list[Any]]:

@@ -7,14 +7,14 @@ from typing import Any
 
 from mlarr import numpy as np
 from mlarr.optimizer import _rules
-from mlarr.optimizer._base import Optimizer, register
+from mlarr.optimizer._base import Optimizer, by_api, register
 from mlarr.optimizer._schedule import Index
 
 
 class WithMomentum(Optimizer):
     """The state is a velocity, unless `momentum` is 0."""
 
-    _default_rate = 0.1
+    _default_rate, _old_default_rate = 0.1, 0.01
 
     def __init__(self, learning_rate: float | None, momentum: float, **options: Any) -> None:
         super().__init__(learning_rate=learning_rate, **options)
@@ -37,11 +37,11 @@ class SGD(WithMomentum):
         self,
         learning_rate: float | None = None,
         momentum: float = 0.0,
-        lazy_update: bool = False,
+        lazy_update: bool | None = None,
         **options: Any,
     ) -> None:
         super().__init__(learning_rate, momentum, **options)
-        self.lazy_update = lazy_update
+        self.lazy_update = by_api(lazy_update, True, False)
 
     def _is_lazy(self, weight: np.ndarray, decay: float) -> bool:
         return self.lazy_update or not (self.momentum or decay)
@@ -57,10 +57,7 @@ class Test(Optimizer):
     """Plain descent, which MXNet offers for testing stores."""
 
     __test__ = False  # For pytest, which goes by the name.
-    rule = staticmethod(_rules.sgd)
-
-    def settings(self, rate: float, step: int) -> Sequence[Any]:
-        return rate, None
+    rule = staticmethod(_rules.descend)
 
 
 @register
@@ -70,9 +67,9 @@ class NAG(WithMomentum):
     rule = staticmethod(_rules.nag)
 
     def __init__(
-        self, learning_rate: float | None = None, momentum: float = 0.9, **options: Any
+        self, learning_rate: float | None = None, momentum: float | None = None, **options: Any
     ) -> None:
-        super().__init__(learning_rate, momentum, **options)
+        super().__init__(learning_rate, by_api(momentum, 0.0, 0.9), **options)
 
 
 @register
@@ -102,7 +99,7 @@ class SGLD(Optimizer):
     """Langevin dynamics: half a step of descent, and noise whose variance is the learning rate."""
 
     rule = staticmethod(_rules.sgld)
-    _default_rate = 0.1
+    _default_rate, _old_default_rate = 0.1, 0.01
 
     def __init__(self, learning_rate: float | None = None, **options: Any) -> None:
         super().__init__(learning_rate=learning_rate, **options)

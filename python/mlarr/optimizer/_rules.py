@@ -16,25 +16,29 @@ type Number = Any
 
 def prepared(g: ndarray, w: ndarray, scale: Number, limit: Number, wd: Number) -> ndarray:
     """The gradient, scaled and clipped, plus the decay. `limit` and `wd` may be None."""
-    g = _clipped(g * scale, limit)
+    g = clipped(g * scale, limit)
     return g if wd is None else g + wd * w
 
 
-def _clipped(x: ndarray, limit: Number) -> ndarray:
+def clipped(x: ndarray, limit: Number) -> ndarray:
     return x if limit is None else np.clip(x, -limit, limit)
 
 
-def _blend(average: ndarray, x: ndarray, beta: Number) -> ndarray:
+def blend(average: ndarray, x: ndarray, beta: Number) -> ndarray:
     average[...] = beta * average + (1 - beta) * x
     return average
 
 
-def _decayed(step: ndarray, w: ndarray, wd: Number) -> ndarray:
+def decayed(step: ndarray, w: ndarray, wd: Number) -> ndarray:
     return step if wd is None else step + wd * w
 
 
 def _norm(x: ndarray) -> ndarray:
     return np.sqrt(np.sum(x * x))
+
+
+def descend(w: ndarray, g: ndarray, state: None, lr: Number) -> None:
+    w -= lr * g
 
 
 def sgd(w: ndarray, g: ndarray, velocity: Any, lr: Number, momentum: Number) -> None:
@@ -56,7 +60,7 @@ def nag(w: ndarray, g: ndarray, velocity: Any, lr: Number, momentum: Number) -> 
 def signum(
     w: ndarray, g: ndarray, velocity: Any, lr: Number, momentum: Number, wd_lh: Number
 ) -> None:
-    direction = -g if velocity is None else _blend(velocity, -g, momentum)
+    direction = -g if velocity is None else blend(velocity, -g, momentum)
     w[...] = (1 - lr * wd_lh) * w + lr * np.sign(direction)
 
 
@@ -74,9 +78,17 @@ def sgld(w: ndarray, g: ndarray, state: None, lr: Number) -> None:
     w += lr**0.5 * np.random.normal(size=w.shape, dtype=w.dtype) - lr / 2 * g
 
 
-def dcasgd(w: ndarray, g: ndarray, state: Any, lr: Number, momentum: Number, lamda: Number) -> None:
+def dcasgd(
+    w: ndarray,
+    g: ndarray,
+    state: Any,
+    lr: Number,
+    momentum: Number,
+    lamda: Number,
+    wd: Number = None,
+) -> None:
     velocity, previous = state
-    compensated = g + lamda * g * g * (w - previous)
+    compensated = decayed(g + lamda * g * g * (w - previous), w, wd)
     previous[...] = w
     sgd(w, compensated, velocity, lr, momentum)
 
@@ -93,24 +105,24 @@ def group_adagrad(w: ndarray, g: ndarray, history: ndarray, lr: Number, eps: Num
 
 def adadelta(w: ndarray, g: ndarray, state: Any, lr: Number, rho: Number, eps: Number) -> None:
     gradients, steps = state
-    step = np.sqrt(steps + eps) / np.sqrt(_blend(gradients, g * g, rho) + eps) * g
-    _blend(steps, step * step, rho)
+    step = np.sqrt(steps + eps) / np.sqrt(blend(gradients, g * g, rho) + eps) * g
+    blend(steps, step * step, rho)
     w -= lr * step
 
 
 def rmsprop(
     w: ndarray, g: ndarray, squares: ndarray, lr: Number, rho: Number, eps: Number, bound: Number
 ) -> None:
-    w[...] = _clipped(w - lr * g / (np.sqrt(_blend(squares, g * g, rho)) + eps), bound)
+    w[...] = clipped(w - lr * g / (np.sqrt(blend(squares, g * g, rho)) + eps), bound)
 
 
 def rmsprop_centered(w: ndarray, g: ndarray, state: Any, *settings: Number) -> None:
     lr, rho, momentum, eps, bound = settings
     mean, squares, velocity = state
     # Rounding can make the difference negative.
-    variance = np.maximum(_blend(squares, g * g, rho) - np.square(_blend(mean, g, rho)), 0)
+    variance = np.maximum(blend(squares, g * g, rho) - np.square(blend(mean, g, rho)), 0)
     sgd(w, g / np.sqrt(variance + eps), velocity, lr, momentum)
-    w[...] = _clipped(w, bound)
+    w[...] = clipped(w, bound)
 
 
 def ftrl(w: ndarray, g: ndarray, state: Any, lr: Number, wd: Number, *settings: Number) -> None:
@@ -134,15 +146,15 @@ def raw_ftrl(
 def ftml(w: ndarray, g: ndarray, state: Any, *settings: Number) -> None:
     lr, beta1, beta2, eps, t = settings
     d, squares, z = state
-    new = (1 - beta1**t) / lr * (np.sqrt(_blend(squares, g * g, beta2) / (1 - beta2**t)) + eps)
-    z[...] = _blend(z, g, beta1) - (new - beta1 * d) * w
+    new = (1 - beta1**t) / lr * (np.sqrt(blend(squares, g * g, beta2) / (1 - beta2**t)) + eps)
+    z[...] = blend(z, g, beta1) - (new - beta1 * d) * w
     d[...] = new
     w[...] = -z / new
 
 
 def _adam_step(g: ndarray, state: Any, beta1: Number, beta2: Number, eps: Number) -> ndarray:
     mean, squares = state
-    return _blend(mean, g, beta1) / (np.sqrt(_blend(squares, g * g, beta2)) + eps)
+    return blend(mean, g, beta1) / (np.sqrt(blend(squares, g * g, beta2)) + eps)
 
 
 def adam(w: ndarray, g: ndarray, state: Any, lr: Number, *settings: Number) -> None:
@@ -153,7 +165,7 @@ def adamw(
     w: ndarray, g: ndarray, state: Any, scale: Number, limit: Number, wd: Number, *rest: Number
 ) -> None:
     lr, *settings = rest
-    w -= lr * _decayed(_adam_step(prepared(g, w, scale, limit, None), state, *settings), w, wd)
+    w -= lr * decayed(_adam_step(prepared(g, w, scale, limit, None), state, *settings), w, wd)
 
 
 def adabelief(
@@ -161,8 +173,8 @@ def adabelief(
 ) -> None:
     lr, beta1, beta2, eps = rest
     mean, spread = state
-    g = _clipped(prepared(g, w, scale, None, wd), limit)
-    spread[...] = _blend(spread, np.square(g - _blend(mean, g, beta1)), beta2) + eps
+    g = clipped(prepared(g, w, scale, None, wd), limit)
+    spread[...] = blend(spread, np.square(g - blend(mean, g, beta1)), beta2) + eps
     w -= lr * mean / (np.sqrt(spread) + eps)
 
 
@@ -170,16 +182,16 @@ def adamax(w: ndarray, g: ndarray, state: Any, *settings: Number) -> None:
     lr, beta1, beta2, eps = settings
     mean, peak = state
     peak[...] = np.maximum(beta2 * peak, abs(g))
-    w -= lr * _blend(mean, g, beta1) / (peak + eps)
+    w -= lr * blend(mean, g, beta1) / (peak + eps)
 
 
 def nadam(w: ndarray, g: ndarray, state: Any, *settings: Number) -> None:
     lr, beta1, beta2, eps, correction, momentum, next_momentum = settings
     mean, squares, product = state
     product *= momentum
-    ahead = next_momentum / (1 - product * next_momentum) * _blend(mean, g, beta1)
+    ahead = next_momentum / (1 - product * next_momentum) * blend(mean, g, beta1)
     ahead += (1 - momentum) / (1 - product) * g
-    w -= lr * ahead / (np.sqrt(_blend(squares, g * g, beta2) / correction) + eps)
+    w -= lr * ahead / (np.sqrt(blend(squares, g * g, beta2) / correction) + eps)
 
 
 def _trusted(step: ndarray, w: ndarray, least: Number, most: Number) -> ndarray:
@@ -193,7 +205,7 @@ def _trusted(step: ndarray, w: ndarray, least: Number, most: Number) -> ndarray:
 def _corrected_moments(g: ndarray, state: Any, *settings: Number) -> tuple[ndarray, ndarray]:
     beta1, beta2, eps, first, second = settings
     mean, squares = state
-    return _blend(mean, g, beta1) / first, np.sqrt(_blend(squares, g * g, beta2) / second) + eps
+    return blend(mean, g, beta1) / first, np.sqrt(blend(squares, g * g, beta2) / second) + eps
 
 
 def lamb(
@@ -201,7 +213,7 @@ def lamb(
 ) -> None:
     lr, least, most, *settings = rest
     mean, root = _corrected_moments(prepared(g, w, scale, limit, None), state, *settings)
-    w -= lr * _trusted(_decayed(mean / root, w, wd), w, least, most)
+    w -= lr * _trusted(decayed(mean / root, w, wd), w, least, most)
 
 
 def lans(
@@ -211,7 +223,7 @@ def lans(
     length = _norm(g * scale)
     g = prepared(g, w, scale / np.where(length > 0, length, 1), limit, None)
     mean, root = _corrected_moments(g, state, beta1, *settings)
-    past, present = (_trusted(_decayed(x / root, w, wd), w, least, most) for x in (mean, g))
+    past, present = (_trusted(decayed(x / root, w, wd), w, least, most) for x in (mean, g))
     w -= lr * (beta1 * past + (1 - beta1) * present)
 
 
@@ -220,7 +232,7 @@ def lars(
 ) -> None:
     lr, momentum, eta, eps = rest
     size, slope = _norm(w), _norm(g * scale)
-    trust = np.where((size > 0) & (slope > 0), eta * size / (_decayed(slope, size, wd) + eps), 1)
+    trust = np.where((size > 0) & (slope > 0), eta * size / (decayed(slope, size, wd) + eps), 1)
     sgd(w, prepared(g, w, scale, limit, wd), velocity, lr * trust, momentum)
 
 
@@ -238,7 +250,7 @@ def lbsgd(
     total[...] = np.where(is_due, 0, g * batches)
     if uses_lars:
         size, slope = np.sum(w * w), np.sum(g * g)
-        lr = lr * np.clip(np.sqrt(size / (_decayed(slope, size, wd) + 1e-18)), 0.01, 100)
+        lr = lr * np.clip(np.sqrt(size / (decayed(slope, size, wd) + 1e-18)), 0.01, 100)
     step = momentum * velocity - lr * prepared(g, w, scale, limit, wd)
     velocity[...] = np.where(is_due, step, velocity)
     w += np.where(is_due, step, 0)

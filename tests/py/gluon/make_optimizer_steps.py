@@ -1,6 +1,6 @@
 """Writes optimizer_steps.json: weights after four steps of MXNet's own optimizers.
 
-Run it with MXNet 2.0.0b1, and then with 1.9.1 for the optimizer that only 1.x has.
+Run it with MXNet 2.0.0b1 and with 1.9.1.
 """
 
 import json
@@ -29,6 +29,11 @@ OPTIONS = {
     "lamb": {"bias_correction": False, "upper_bound": 1},
     "lans": {"lower_bound": 5},
     "lars": {"momentum": 0.8, "eta": 0.5},
+}
+OLD_OPTIONS = {
+    **{name: {} for name in ("adadelta", "adam", "adamax", "dcasgd", "nadam", "nag", "test")},
+    "adagrad": {"eps": 0.1},
+    "rmsprop": {"gamma1": 0.8, "epsilon": 0.1},
     "lbsgd": {"momentum": 0.5, "batch_scale": 2, "updates_per_epoch": 1},
 }
 
@@ -40,7 +45,11 @@ def cases():
         yield f"{name}-options", name, {**PENALIZED, **options}
     yield "signum-momentum", "signum", {**PENALIZED, "wd_lh": 0.2}
     yield "adamw-corrected", "adamw", PENALIZED
-    yield "lbsgd-lars", "lbsgd", {**PENALIZED, "warmup_strategy": "lars"}
+    for name in ("sgd", "adadelta", "adagrad", "ftml", "lbsgd"):
+        yield f"old-{name}", name, {}
+    for name, options in OLD_OPTIONS.items():
+        yield f"old-{name}-options", name, {**PENALIZED, **options}
+    yield "old-lbsgd-lars", "lbsgd", {**PENALIZED, "warmup_strategy": "lars"}
 
 
 def final_weight(mx, name, options):
@@ -58,7 +67,7 @@ if __name__ == "__main__":
     mxnet.npx.reset_np()
     weights = json.loads(PATH.read_text()) if PATH.exists() else {}
     for case, name, options in cases():
-        if (name == "lbsgd") == mxnet.__version__.startswith("1"):
+        if case.startswith("old") == mxnet.__version__.startswith("1"):
             weights[case] = [float(str(x)) for x in final_weight(mxnet, name, options)[0]]
     lines = ",\n".join(f"  {json.dumps(case)}: {row}" for case, row in weights.items())
     PATH.write_text(f"{{\n{lines}\n}}\n")

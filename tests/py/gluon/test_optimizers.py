@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mlarr
 from mlarr import lr_scheduler, nd, np, optimizer, profiler
+from mlarr._core import modes
 
 
 def updater(name, **options):
@@ -15,7 +16,8 @@ def updater(name, **options):
 
 
 @pytest.mark.parametrize("case, name, options", [pytest.param(*x, id=x[0]) for x in cases()])
-def test_steps_agree_with_mxnets(case, name, options):
+def test_steps_agree_with_mxnets(case, name, options, monkeypatch):
+    monkeypatch.setattr(modes, "mxnet_api", 1 if case.startswith("old") else 2)
     weight, start = final_weight(mlarr, name, options)
     expected = json.loads(PATH.read_text())[case]
     assert_allclose(weight - start, expected - start, rtol=2e-4, atol=3e-7)
