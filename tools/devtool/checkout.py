@@ -19,6 +19,8 @@ _OUTPUTS = ("build/cmake/bin/*", "python/**/*.so*", "python/mlarr/_compile/diale
 _VENV_PACKAGES = (
     "pillow==13.0.0",
     "mpi4py==4.1.2",
+    "huggingface_hub==2.8.0",
+    "tokenizers==1.0.0",
     "safetensors==0.8.0",
     "scipy-openblas64==0.3.34.481.3",
 )
@@ -60,6 +62,19 @@ def cmake_definitions(toolchain: Toolchain) -> dict[str, str]:
     }
 
 
+def configure(toolchain: Toolchain, folder: Path, definitions: dict[str, str]) -> None:
+    """Run CMake in an empty `folder`, unless it has run there with these definitions."""
+    stamp, key = Stamp(folder / "configure-stamp"), digest(ROOT, definitions)
+    if stamp.holds(key):
+        return
+    say("configuring")
+    shutil.rmtree(folder, ignore_errors=True)
+    options = [f"-D{name}={value}" for name, value in definitions.items()]
+    cmake = (toolchain.bin / "cmake", "-GNinja", "-S", ROOT, "-B", folder)
+    step(*cmake, *options, failure="CMake could not configure the build")
+    stamp.write(key)
+
+
 class Checkout:
     def __init__(self) -> None:
         self.toolchain = Toolchain()
@@ -67,7 +82,6 @@ class Checkout:
         self.venv = ROOT / "build" / "venv"
         self.cmake_folder = ROOT / "build" / "cmake"
         self._venv_stamp = Stamp(self.venv / "stamp")
-        self._configure_stamp = Stamp(self.cmake_folder / "configure-stamp")
         self._build_stamp = Stamp(self.cmake_folder / "build-stamp")
         self._bytecode_stamp = Stamp(self.venv / "bytecode-stamp")
 
@@ -118,7 +132,8 @@ class Checkout:
             if self._build_stamp.holds(inputs + self._outputs()):
                 return
             self._build_stamp.clear()
-            self._configure()
+            definitions = cmake_definitions(self.toolchain) | {"MLARR_DEVELOP": "ON"}
+            configure(self.toolchain, self.cmake_folder, definitions)
             say("building")
             ninja = (self.toolchain.bin / "ninja", "-C", self.cmake_folder, f"-j{core_count()}")
             step(*ninja, failure="the build failed")
@@ -141,21 +156,10 @@ class Checkout:
         for tool in _NATIVE_TOOLS:
             (programs / Path(tool).name).symlink_to(self.toolchain.prefix / tool)
         # The toolchain's own scripts would start its interpreter, which does not see the checkout.
-        for tool in (*_PYTHON_TOOLS, "pip"):
-            command = shlex.join([str(programs / "python"), str(self.toolchain.bin / tool)])
+        scripts = {tool: str(self.toolchain.bin / tool) for tool in (*_PYTHON_TOOLS, "pip")}
+        for tool, script in (scripts | {"mlarr": "-Pmmlarr"}).items():
+            command = shlex.join([str(programs / "python"), script])
             (programs / tool).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
             (programs / tool).chmod(0o755)
         self.mpi.link(self.venv)
         pip_install([programs / "python", "-s"], *_VENV_PACKAGES)
-
-    def _configure(self) -> None:
-        definitions = cmake_definitions(self.toolchain) | {"MLARR_DEVELOP": "ON"}
-        key = digest(ROOT, definitions)
-        if self._configure_stamp.holds(key):
-            return
-        say("configuring")
-        shutil.rmtree(self.cmake_folder, ignore_errors=True)
-        options = [f"-D{name}={value}" for name, value in definitions.items()]
-        cmake = (self.toolchain.bin / "cmake", "-GNinja", "-S", ROOT, "-B", self.cmake_folder)
-        step(*cmake, *options, failure="CMake could not configure the build")
-        self._configure_stamp.write(key)

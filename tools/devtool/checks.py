@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .checkout import Checkout
+from .cross import CrossTools
 from .support import ROOT, core_count, say
 
 Command = Sequence[str | Path]
@@ -72,6 +73,8 @@ def select_suites(arguments: Sequence[str], programs: Path) -> dict[str, Command
 
 def test(checkout: Checkout, arguments: Sequence[str]) -> int:
     checkout.build()
+    if CrossTools().is_installed():
+        CrossTools().build_runtime()
     suites = select_suites(arguments, checkout.cmake_folder / "bin")
     # A fresh kernel cache, so that the tests exercise the compiler, with its verifier on.
     with tempfile.TemporaryDirectory(prefix="mlarr-test-") as kernels:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from . import checks, wheels
 from .checkout import Checkout
+from .cross import RUNTIME_FOLDER, CrossTools
 from .support import DevError, say
 
 _USAGE = """\
@@ -15,6 +16,7 @@ usage: tools/dev COMMAND
   run PROGRAM [ARGUMENT...]  set up and build if needed, then run a program
   test [ARGUMENT...]         run all tests, or those that the arguments select
   build                      set up and build
+  cross                      build the runtime for aarch64, with tools that tests also use
   wheel                      build the mlarr and mlarr-runtime wheels into dist/
   format                     format the Python and C++ sources
   lint                       run ruff, mypy and clang-format's check
@@ -41,6 +43,10 @@ def _dispatch(arguments: Sequence[str]) -> int:
             return checks.test(Checkout(), selection)
         case ["build"]:
             Checkout().build()
+            return 0
+        case ["cross"]:
+            CrossTools().build_runtime()
+            say(f"the runtime for aarch64 is in {RUNTIME_FOLDER}")
             return 0
         case ["wheel"]:
             wheels.build_wheels()

@@ -94,11 +94,9 @@ def hoist_constants(graph: Graph, count: int, target: str) -> tuple[str, str, li
 
     def marked() -> ir.Module:
         module = build_module(graph)
-        marks = [{}] * (len(graph.inputs) - count) + [
-            {"mlarr.constant": _ir.UnitAttr.get()}
-        ] * count
-        attributes = _ir.ArrayAttr.get([*map(_ir.DictAttr.get, marks)])
-        module.body.operations[0].attributes["arg_attrs"] = attributes
+        variable, constant = map(_ir.Attribute.parse, ("{}", "{mlarr.constant}"))
+        marks = [variable] * (len(graph.inputs) - count) + [constant] * count
+        module.body.operations[0].attributes["arg_attrs"] = _ir.ArrayAttr.get(marks)
         return module
 
     with _compiler(), _reporting(marked, target):
@@ -108,7 +106,8 @@ def hoist_constants(graph: Graph, count: int, target: str) -> tuple[str, str, li
         _pass_manager("mlarr-hoist-constants,mlarr-simplify-ops").run(module.operation)
         symbols = _ir.SymbolTable(module.operation)
         prepare = symbols["prepare"].operation.get_asm(use_local_scope=True)
-        symbols.erase(symbols["prepare"])
+        # SymbolTable.erase would leave the bindings a dangling pointer.
+        symbols["prepare"].operation.erase()
         attributes = symbols["main"].attributes
         marks = map(_ir.DictAttr, attributes["arg_attrs"] if "arg_attrs" in attributes else ())  # noqa: SIM401
         weights = [mark["mlarr.weight"].value for mark in marks if "mlarr.weight" in mark]

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 type DynamicAxes = Mapping[int | str, Mapping[int, str]]
 
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -41,11 +43,22 @@ class TracedEntry:
 
     def __init__(self, entry: Entry) -> None:
         names, examples = _read_examples(entry.args)
-        self.model = entry.model
-        if not callable(self.model):
-            raise error.TypeError(f"export: cannot export a {type(self.model).__name__}")
-        parameters = _parameter_names(self.model)
+        self.model, output_names = entry.model, entry.output_names
+        # Calling a symbol composes it.
+        if not callable(self.model) or hasattr(type(self.model), "list_outputs"):
+            from mlarr.aot._symbols import SymbolFunction
+
+            self.model = SymbolFunction(self.model, names, len(examples))
+            names, output_names = self.model.input_names, output_names or self.model.output_names
+        signature = _signature(self.model)
+        parameters = [
+            name for name, each in signature.parameters.items() if each.kind not in _VARIADIC
+        ]
         self._keywords = _choose_keywords(names, parameters)
+        try:
+            signature.bind(*examples[len(self._keywords) :], **dict.fromkeys(self._keywords))
+        except TypeError as cause:
+            raise error.TypeError(f"export: the inputs do not fit the model: {cause}") from None
         names = names or [(parameters[i:] or [f"input{i}"])[0] for i in range(len(examples))]
         check_names("input", names)
         leaves, structure = flatten_call(examples, {})
@@ -67,7 +80,7 @@ class TracedEntry:
         self._checks, self._operations = _size_checks(traced), graph.operations
 
         self.input_specs = [*map(_spec, names, self.inputs)]
-        output_names = _output_names(entry.output_names, traced.structure, count)
+        output_names = _output_names(output_names, traced.structure, count)
         self.output_specs = [*map(_spec, output_names, self.outputs)]
 
     def operations(self, results: Sequence[Value]) -> list[Operation]:
@@ -103,13 +116,11 @@ def _read_examples(args: Any) -> tuple[list[str], list[Any]]:
     return names, examples
 
 
-def _parameter_names(model: Callable[..., Any]) -> list[str]:
+def _signature(model: Callable[..., Any]) -> inspect.Signature:
     try:
-        parameters = inspect.signature(getattr(model, "forward", model)).parameters.values()
+        return inspect.signature(getattr(model, "forward", model))
     except (TypeError, ValueError):
-        return []
-    variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-    return [each.name for each in parameters if each.kind not in variadic]
+        return inspect.signature(lambda *args: None)
 
 
 def _choose_keywords(names: Sequence[str], parameters: Sequence[str]) -> Sequence[str]:

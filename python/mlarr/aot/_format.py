@@ -138,7 +138,7 @@ def _describe_entry(entry: CompiledEntry, data: _DataSection) -> Record:
         raise error.ValueError("an artifact needs code for at least one target")
     weights = [data.add_weight(weight) for weight in entry.weights]
     kernel = {"abi": KERNEL_ABI, "function": entry.function, "weights": weights}
-    record = {
+    record: Record = {
         "name": entry.name,
         "inputs": _describe_all("input", entry.inputs),
         "outputs": _describe_all("output", entry.outputs),

@@ -37,10 +37,11 @@ def choose_state(entries: Sequence[TracedEntry], named: Mapping[str, Any]) -> di
         )
     check_names("state tensor", named)
     names = _names_by_array(named)
-    if unused := [name for key, name in names.items() if key not in used]:
-        raise error.ValueError(f"export: state has {unused[0]!r}, which no entry point uses")
+    for name, item in named.items():
+        if used.keys().isdisjoint(_names_by_array({name: item})):
+            raise error.ValueError(f"export: state has {name!r}, which no entry point uses")
 
-    kept = set(names)
+    kept = names.keys() & used
     # Keeping an array keeps the ops that write it, which may read others.
     while more := {key for entry in entries for key in reads_of(entry, kept)} & written - kept:
         kept |= more
@@ -71,11 +72,15 @@ def reads_of(entry: TracedEntry, state: Iterable[int]) -> list[int]:
 def _names_by_array(named: Mapping[str, Any]) -> dict[int, str]:
     names: dict[int, str] = {}
     for name, item in named.items():
+        if parts := getattr(item, "collect_params", None) or getattr(item, "_state_arrays", None):
+            names = _names_by_array({f"{name}.{k}": each for k, each in parts().items()}) | names
+            continue
         # A Gluon parameter stands for its array.
         array = arrays.unwrapped(item.data() if hasattr(item, "grad_req") else item)
         if not is_array(array):
             raise error.TypeError(
-                f"export: state[{name!r}] must be an array or a Parameter, got {item!r}"
+                f"export: state[{name!r}] must be an array, a parameter, a block or a trainer,"
+                f" got {item!r}"
             )
         names.setdefault(id(array), name)
     return names

@@ -6,3 +6,8 @@ from artifact_helpers import write_affine
 def artifact(tmp_path):
     """The path of a fresh artifact for the kernel `main`."""
     return write_affine(tmp_path / "affine.mlarr")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.mlarr"

@@ -1,0 +1,5 @@
+import sys
+
+from mlarr._cli import main
+
+sys.exit(main())
