@@ -42,7 +42,11 @@ context = device
 # These load when they are first used, which keeps `import mlarr` quick.
 _ON_DEMAND = (
     "attribute",
+    "callback",
     "compat",
+    "model",
+    "module",
+    "visualization",
     "engine",
     "executor",
     "io",
@@ -67,10 +71,12 @@ _SHORT_NAMES = {
     "context": "device",
     "init": "initializer",
     "kv": "kvstore",
+    "mod": "module",
     "nd": "ndarray",
     "np": "numpy",
     "npx": "numpy_extension",
     "sym": "symbol",
+    "viz": "visualization",
 }
 # So that `from mlarr.np import sum` works as well as `from mlarr import np`.
 sys.meta_path.append(ModuleAliases(__name__, _SHORT_NAMES))

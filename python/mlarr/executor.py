@@ -86,7 +86,7 @@ class Executor:
         gradients = _arrays(args_grad, self._arg_names, "args_grad")
         requests = _requests(grad_req, self._arg_names)
         self._requests = {name: requests[name] for name in requests if name in gradients}
-        self.grad_dict = {name: gradients.get(name) for name in self._arg_names}
+        self.grad_dict: dict[str, Any] = {name: gradients.get(name) for name in self._arg_names}
         for name in self._arg_names:
             if name not in self._requests:
                 self.grad_dict[name] = None

@@ -14,6 +14,14 @@ import numpy.random as rnd
 
 import mlarr as mx
 from mlarr.device import current_device as default_device
+from mlarr.symbol import Symbol, _checks
+from mlarr.symbol._checks import (  # noqa: F401
+    check_consistency,
+    check_symbolic_backward,
+    check_symbolic_forward,
+    same_symbol_structure,
+    simple_forward,
+)
 from mlarr.util import use_np, use_np_default_dtype  # noqa: F401
 
 type Host = np.ndarray[Any, Any]
@@ -164,7 +172,16 @@ def collapse_sum_like(a: Any, shape: Sequence[int]) -> Host:
     return np.asarray(host.sum(axes)).reshape(shape)
 
 
-def check_numeric_gradient(
+def check_numeric_gradient(sym: Any, location: Any, *args: Any, **options: Any) -> None:
+    """Compare the gradient of a symbol, or of a function of `np` arrays, with differences.
+
+    Both take `numeric_eps`, `rtol` and `atol`; a symbol also takes MXNet's other options.
+    """
+    check: Any = _checks.check_numeric_gradient if isinstance(sym, Symbol) else _check_function
+    check(sym, location, *args, **options)
+
+
+def _check_function(
     function: Callable[..., Any],
     location: Sequence[Any],
     numeric_eps: float = 1e-6,

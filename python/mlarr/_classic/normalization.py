@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from types import SimpleNamespace
 from typing import Any
 
@@ -58,6 +59,13 @@ def batch_norm(
         min_calib_range=min_calib_range,
         max_calib_range=max_calib_range,
     )
+
+
+@operator("_contrib_BatchNormWithReLU", hints=("cudnn_off",), **_BATCH_NORM)
+@functools.wraps(batch_norm)
+def batch_norm_with_relu(*inputs: ndarray, **options: Any) -> Any:
+    result = batch_norm(*inputs, **options)
+    return [npx.relu(result[0]), *result[1:]] if isinstance(result, list) else npx.relu(result)
 
 
 @operator("_contrib_SyncBatchNorm", hints=("key",), **_BATCH_NORM)

@@ -88,6 +88,8 @@ def _call_directly(block: HybridBlock, args: Any, kwargs: Any, is_numpy: bool) -
     if block._is_hybrid_forward:
         variables = {key: parameter.var() for key, parameter in block._reg_params.items()}
         return block.hybrid_forward(symbol, *args, **kwargs, **_in_kind(variables, is_numpy))
+    if hasattr(block, "_forward_on_symbols"):
+        return _in_kind(block._forward_on_symbols(*args, **kwargs), is_numpy)
     # A built-in layer is written for `np` arrays, and a container hands on what it gets.
     if hasattr(block.forward, "__wrapped__"):
         return _in_kind(block.forward(*_in_kind(args, True), **_in_kind(kwargs, True)), is_numpy)

@@ -1,5 +1,7 @@
 """MXNet's first array API: `NDArray`, and a function for each classic operator."""
 
+import typing as _typing
+
 import mlarr.numpy as np
 import mlarr.numpy_extension as npx
 from mlarr.ndarray import _internal, contrib, image, linalg, ndarray, op, random, sparse
@@ -12,4 +14,13 @@ from mlarr.numpy_extension import waitall
 
 _OWN = tuple(name for name in globals() if name[0] != "_" and name not in ("np", "npx"))
 
-__getattr__, __dir__ = _expose(globals())
+_operator, __dir__ = _expose(globals())
+
+
+def __getattr__(name: str) -> _typing.Any:
+    # It needs `mlarr.symbol`, which most programs do not.
+    if name == "CachedOp":
+        from mlarr.symbol._cached import CachedOp
+
+        return CachedOp
+    return _operator(name)

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy
+
 from mlarr import error
 from mlarr._classic.attributes import read_dtype, read_ints
 from mlarr._core import dtypes
@@ -196,7 +198,7 @@ class Inference:
     def _likely_dtype(self, node: Node) -> DType | None:
         assert node.op is not None
         stated = node.op.parse(node.attributes).get("dtype")
-        if isinstance(stated, type(dtypes.FLOAT32)) or not node.inputs:
+        if isinstance(stated, numpy.dtype) or not node.inputs:
             return stated
         return self._dtypes.get(_key(node.inputs[0]))
 

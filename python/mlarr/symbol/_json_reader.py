@@ -154,6 +154,8 @@ def _node(name: str, record: Any, earlier: list[Node], version: int) -> Node:
     if op.name.startswith("_npx_") and op.name in CONTROL_OPERATORS and not attributes:
         raise _Malformed(f"MXNet 2.0 saved {op.name} without its attributes")
     op.parse(attributes)
+    if op.is_variadic:
+        op._check_count(len(inputs), attributes)
     roles = op.input_names(attributes, len(inputs))
     # Before 0.9, files left out the auxiliary states.
     missing = roles[len(inputs) :]

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from mlarr import error
+from mlarr import error, util
 from mlarr._classic import OPERATORS, Operator
 
 # Where the name, or "_contrib_" or "_npx_" and the name, is not the operator's.
@@ -38,6 +38,9 @@ _RENAMED = {
 
 
 def operator_behind(name: str) -> Operator | None:
+    # Only these two have another name in 2.0, and neither release knows the other's.
+    if name.endswith("deformable_convolution") and util.is_np_array():
+        return OPERATORS[f"_npx_{name}"]
     candidates = (_RENAMED.get(name, name), f"_contrib_{name}", f"_npx_{name}")
     return next((OPERATORS[each] for each in candidates if each in OPERATORS), None)
 
@@ -51,7 +54,8 @@ def _stated_by_weight(
     if op.name == "Embedding":
         return {"input_dim": shape[0], "output_dim": shape[1]}
     is_last = str(given.get("layout")).endswith("C")
-    transposed = shape[-1 if is_last else 1] * given.get("num_group", 1)
+    inner = shape[-1 if is_last else 1]
+    transposed = inner and inner * given.get("num_group", 1)
     return {
         "kernel": tuple(shape[1:-1] if is_last else shape[2:]),
         "num_filter": transposed if op.name == "Deconvolution" else shape[0],
@@ -77,7 +81,7 @@ def operator_arguments(
         given["axis"] = call.arguments["axis"]
     # An input that has another name there, as `x` for `data`, has the same place.
     roles = [
-        role if role in call.arguments else key
+        role if role in given or role in list(call.arguments)[: len(op.inputs)] else key
         for role, key in zip(op.inputs, call.arguments, strict=False)
     ]
     pairs = zip(op.inputs, roles, strict=False)

@@ -199,7 +199,7 @@ class Symbol(Bindable):
         return split_v2(self, *args, **kwargs)
 
     def __neg__(self) -> Self:
-        return self * -1.0  # type: ignore[no-any-return]
+        return self * -1.0
 
     def __abs__(self) -> Self:
         return self._apply("abs", self)

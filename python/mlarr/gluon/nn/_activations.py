@@ -120,7 +120,7 @@ class Swish(Layer):
 
     @on_np
     def forward(self, x: ndarray) -> ndarray:
-        return x * npx.sigmoid(x if self._beta == 1 else self._beta * x)
+        return x * npx.activation(x if self._beta == 1 else self._beta * x, "sigmoid")
 
 
 class SiLU(Swish):

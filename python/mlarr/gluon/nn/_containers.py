@@ -11,7 +11,7 @@ import mlarr
 from mlarr import error
 from mlarr import numpy as np
 from mlarr import numpy_extension as npx
-from mlarr.gluon._kinds import is_nd
+from mlarr.gluon._kinds import is_nd, is_symbol
 from mlarr.gluon.block import Block, HybridBlock, on_np
 
 __all__ = [
@@ -95,7 +95,10 @@ class _Branches(Chain):
         return type(self)(self.axis)
 
     def forward(self, x: Any) -> Any:
-        return on_np(np.concatenate)([block(x) for block in self], axis=self.axis)
+        results = [block(x) for block in self]
+        if is_symbol(x):
+            return type(x)._apply("Concat", *results, dim=self.axis)
+        return on_np(np.concatenate)(results, axis=self.axis)
 
 
 class Concatenate(_Branches, Sequential):

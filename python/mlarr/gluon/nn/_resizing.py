@@ -7,7 +7,7 @@ import numbers
 from typing import Any
 
 from mlarr import error
-from mlarr import numpy as np
+from mlarr import numpy_extension as npx
 from mlarr.gluon.block import on_np
 from mlarr.gluon.nn._layer import Layer
 from mlarr.numpy import ndarray
@@ -30,7 +30,7 @@ class ReflectionPad2D(Layer):
 
     @on_np
     def forward(self, x: ndarray) -> ndarray:
-        return np.pad(x, self._widths, mode="reflect")
+        return npx.pad(x, "reflect", sum(self._widths, ()))
 
 
 class _PixelShuffle(Layer):

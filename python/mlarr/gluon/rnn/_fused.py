@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import mlarr
 from mlarr import error, initializer, util
 from mlarr import numpy_extension as npx
 from mlarr._core.arguments import check_choice
@@ -114,6 +115,28 @@ class _Fused(Layer):
             **self._kwargs,
         )
         outputs = sequences.from_time_first(outputs, self._layout)
+        return outputs if states is None else (outputs, last)
+
+    def _forward_on_symbols(
+        self, inputs: Any, states: Any = None, sequence_length: Any = None
+    ) -> Any:
+        """`forward` without shapes. The batch size of the first states is left to inference."""
+        sym = mlarr.symbol
+        given = _as_list(states) if states is not None else self.begin_state(0, sym.zeros)
+        names = [_PACKED] if self._is_packed else self._packing.shapes(0)
+        vectors = [self._reg_params[name].var().reshape(-1) for name in names]
+        data = inputs.as_nd_ndarray()
+        outputs, *last = sym.RNN(
+            data if self._layout == "TNC" else data.swapaxes(0, 1),
+            self.rnn_param.var()
+            if self._is_packed
+            else sym._internal._rnn_param_concat(*vectors, dim=0),
+            *given,
+            sequence_length=sequence_length,
+            state_outputs=True,
+            **self._kwargs,
+        )
+        outputs = outputs if self._layout == "TNC" else outputs.swapaxes(0, 1)
         return outputs if states is None else (outputs, last)
 
     def _packed_values(self) -> ndarray:

@@ -13,6 +13,7 @@ from mlarr._graph.graph import Operation, Value
 from mlarr._graph.size import Size, same_size
 from mlarr._graph.trace import Trace
 from mlarr._jit import trees
+from mlarr.symbol._export.sizes import Untranslatable
 from mlarr.symbol._layers import operator_arguments, operator_behind
 
 
@@ -62,6 +63,12 @@ class Recording(Trace):
         finally:
             self.recorder = self
 
+    def _decomposed(self, compute: Callable[[], Any], op: Operator) -> Any:
+        # The ops of these in predict mode would give a graph that trains wrongly.
+        if op.auxiliary or op.name in ("Dropout", "RNN"):
+            raise Untranslatable(f"{op.name} with these arguments")
+        return self._unrecorded(compute)
+
     def _types_of(self, compute: Callable[[], Any]) -> tuple[list[Value], trees.Structure]:
         """What `compute` returns. Its operations and its writes are dropped."""
         with self.nested([]):
@@ -79,7 +86,7 @@ class Recording(Trace):
         settings = dict(attributes)
         subgraphs = settings.pop("subgraphs", ())
         if not _is_fixed(settings):
-            return self._unrecorded(compute)
+            return self._decomposed(compute, op)
         results, structure = self._types_of(compute)
         if as_operator is not None:
             try:
@@ -87,7 +94,7 @@ class Recording(Trace):
             except error.MXNetError:
                 is_alike = False
             if not is_alike:
-                return self._unrecorded(compute)
+                return self._decomposed(compute, op)
 
         given = [each for each in inputs if each is not None]
         if op.count is not None:

@@ -43,7 +43,11 @@ def _binary(name: str, left: Any, right: Any) -> Call | None:
     if not (is_symbol(left) and isinstance(right, numeric_types)):
         return None
     is_int = isinstance(right, numbers.Integral)
-    return f"_npi_{name}_scalar", (left,), {"scalar": right + 0, "is_int": is_int}
+    return (
+        f"_npi_{name}_scalar",
+        (left,),
+        {"scalar": int(right) if is_int else float(right), "is_int": is_int},
+    )
 
 
 def _as_operator(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Call | None:
