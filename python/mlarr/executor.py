@@ -15,7 +15,7 @@ from mlarr.device import Device, check_device
 from mlarr.ndarray.ndarray import wrap
 from mlarr.symbol._binding import is_complete
 from mlarr.symbol._inference import Inference
-from mlarr.symbol._nodes import Entry, variables
+from mlarr.symbol._nodes import Entry, ordered, variables
 from mlarr.symbol._run import run
 
 if TYPE_CHECKING:
@@ -97,7 +97,12 @@ class Executor:
                 )
 
         heads, names = sym._heads, [*self._arg_names, *self._aux_names]
-        self._program = Jitted(lambda *inputs: run(heads, dict(zip(names, inputs, strict=True))))
+
+        def program(*inputs: ndarray) -> list[ndarray]:
+            return run(heads, dict(zip(names, inputs, strict=True)))
+
+        runs_python = any(node.op is not None and node.op.stand_in for node in ordered(heads))
+        self._program = program if runs_python else Jitted(program)
         self._outputs: list[Any] | None = None
         # MXNet 1.x has the outputs from the start, so those taken before a run follow every run.
         self._early_outputs: list[Any] = []

@@ -30,6 +30,9 @@ def leaky_relu(
     lower_bound: float = 0.125,
     upper_bound: float = 0.334,
 ) -> ndarray:
+    # Unlike in broadcasting, several axes of gamma are the first ones of the data.
+    if gamma is not None and 1 < gamma.ndim < data.ndim:
+        gamma = gamma.reshape(*gamma.shape, *[1] * (data.ndim - gamma.ndim))
     return npx.leaky_relu(data, gamma, act_type, slope, lower_bound, upper_bound)
 
 

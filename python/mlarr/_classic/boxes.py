@@ -205,3 +205,66 @@ def multibox_detection(
         kept = _unsuppressed(rows[..., 2:], classes, valid, nms_threshold, True)
     rows = np.concatenate([ops.where(kept[..., None], rows[..., :1], -1), rows[..., 1:]], -1)
     return _filled_up(rows, valid, count)
+
+
+@jit
+def _matches(overlaps: ndarray, threshold: float) -> ndarray:
+    """Each anchor's object, or -1. First every object takes an anchor, the best pairs first."""
+    batch, anchors, objects = overlaps.shape
+    anchor, target = positions_along(1, anchors, 3), positions_along(2, objects, 3)
+
+    def take_best(_: ndarray, state: list[ndarray]) -> tuple[list[ndarray], list[ndarray]]:
+        left, taken = state
+        best = np.argmax(left.reshape(batch, anchors * objects), 1).reshape(batch, 1, 1)
+        is_anchor = (anchor == best // objects) & (left.max((1, 2), keepdims=True) > 1e-6)
+        is_used = is_anchor | (target == best % objects)
+        return [], [ops.where(is_used, -1, left), ops.where(is_anchor, best % objects, taken)]
+
+    free = arrays.filled((batch, anchors, 1), -1, dtypes.INT64)
+    taken = npx.foreach(take_best, positions(objects), [overlaps, free])[1][1][..., 0]
+    is_close = (overlaps.max(2) > threshold) & (threshold > 0)
+    return ops.where((taken < 0) & is_close, overlaps.argmax(2), taken)
+
+
+@operator("_contrib_MultiBoxTarget", outputs=("loc_target", "loc_mask", "cls_target"))
+def multibox_target(
+    anchor: ndarray,
+    label: ndarray,
+    cls_pred: ndarray,
+    *,
+    overlap_threshold: float = 0.5,
+    ignore_label: float = -1,
+    negative_mining_ratio: float = -1,
+    negative_mining_thresh: float = 0.5,
+    minimum_negative_samples: int = 0,
+    variances: Floats = (0.1, 0.1, 0.2, 0.2),
+) -> list[ndarray]:
+    """Each anchor's offsets, their mask, and its class plus 1, from rows of (class, corners).
+
+    Mining keeps as background only the anchors that `cls_pred` takes least for it.
+    """
+    op = "MultiBoxTarget"
+    _check_lengths(4, variances=variances)
+    batch, _, count = with_axes(cls_pred, ("batch", "classes", "anchors"), op, "cls_pred").shape
+    anchor = with_shape(ops.stop_gradient(anchor), (1, count, 4), op, "anchor")
+    label = ops.stop_gradient(with_axes(label, ("batch", "objects", "fields"), op, "label"))
+    is_object = label[..., 0] != -1
+    overlaps = _overlap(anchor[:, :, None], label[:, None, :, 1:5]) * is_object[:, None]
+    matches = _matches(overlaps, overlap_threshold)
+    is_positive, matched = matches >= 0, _rows_at(label, matches)
+    is_negative = ~is_positive & is_object.any(1, keepdims=True)
+    if negative_mining_ratio > 0:
+        is_negative = is_negative & (overlaps.max(2) < negative_mining_thresh)
+        ease = ops.where(is_negative, npx.softmax(cls_pred, axis=1)[:, 0], math.inf)
+        wanted = np.floor(is_positive.sum(1, keepdims=True) * negative_mining_ratio)
+        is_hard = ease.argsort(1).argsort(1) < np.maximum(wanted, minimum_negative_samples)
+        is_negative = is_negative & is_hard
+    classes = ops.where(is_positive, matched[..., 0] + 1, ops.where(is_negative, 0, ignore_label))
+
+    centres, sides = _halves(_in_format(anchor, "corner", "center"))
+    goals, goal_sides = _halves(_in_format(matched[..., 1:5], "corner", "center"))
+    offsets = np.concatenate([(goals - centres) / sides, np.log(goal_sides / sides)], -1)
+    mask = np.broadcast_to(is_positive[..., None], offsets.shape)
+    offsets = ops.where(mask, offsets / np.array(variances, offsets.dtype), 0)
+    flat = [each.reshape(batch, 4 * count) for each in (offsets, mask)]
+    return [arrays.converted(each, anchor.dtype) for each in (*flat, classes)]

@@ -39,6 +39,18 @@ def _zeros(shapes: Sequence[Any], types: Sequence[Any]) -> list[Any]:
     ]
 
 
+def _facts(inputs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    return [list(x.shape) for x in inputs], [x.dtype for x in inputs]
+
+
+def _blank_outputs(description: Any, inputs: Sequence[Any]) -> list[Any]:
+    shapes, types = _facts(inputs)
+    expected, output_shapes, *_ = description.infer_shape(shapes)
+    if [*map(tuple, expected)] != [x.shape for x in inputs]:
+        raise error.ValueError(f"Custom: infer_shape asks for shapes {expected}, got {shapes}")
+    return _zeros(output_shapes, description.infer_type(types)[1])
+
+
 class Custom(Function):
     def __init__(self, description: Any, states: Sequence[ndarray]) -> None:
         self._description = description
@@ -46,13 +58,8 @@ class Custom(Function):
         self._is_training = modes.current.training
 
     def forward(self, *inputs: Any) -> Any:
-        description = self._description
-        shapes, types = [list(x.shape) for x in inputs], [x.dtype for x in inputs]
-        expected, output_shapes, *_ = description.infer_shape(shapes)
-        if [*map(tuple, expected)] != [*map(tuple, shapes)]:
-            raise error.ValueError(f"Custom: infer_shape asks for shapes {expected}, got {shapes}")
-        outputs = _zeros(output_shapes, description.infer_type(types)[1])
-        self._op = description.create_operator(inputs[0].device, shapes, types)
+        outputs = _blank_outputs(self._description, inputs)
+        self._op = self._description.create_operator(inputs[0].device, *_facts(inputs))
         requests = ["write"] * len(outputs)
         self._op.forward(self._is_training, requests, list(inputs), outputs, self._states)
         self.save_for_backward(*inputs, *outputs)
@@ -61,7 +68,7 @@ class Custom(Function):
     def backward(self, *output_grads: Any) -> Any:
         count = len(self.saved_tensors) - len(output_grads)
         inputs, outputs = list(self.saved_tensors[:count]), list(self.saved_tensors[count:])
-        grads = _zeros([x.shape for x in inputs], [x.dtype for x in inputs])
+        grads = _zeros(*_facts(inputs))
         with modes.Scope(recording=False):
             self._op.backward(
                 ["write"] * count, list(output_grads), inputs, outputs, grads, self._states
@@ -78,8 +85,16 @@ def _argument_shapes(a: SimpleNamespace, data: Shape) -> dict[str, Shape]:
     return {name: tuple(shape) for name, shape in named if len(shape)}
 
 
+def _stand_in(*data: ndarray, **attributes: Any) -> list[ndarray]:
+    description = describe(**attributes)
+    inputs = [x.as_nd_ndarray() for x in data[: len(description.list_arguments())]]
+    return [*map(arrays.unwrapped, _blank_outputs(description, inputs))]
+
+
 @operator(
     "Custom",
+    auxiliary=lambda a: describe(**vars(a)).list_auxiliary_states(),
+    stand_in=_stand_in,
     variadic_names=lambda a, _: input_names(describe(**vars(a))),
     outputs=lambda a: describe(**vars(a)).list_outputs(),
     shapes=_argument_shapes,

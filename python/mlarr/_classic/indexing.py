@@ -138,4 +138,6 @@ def index_array(data: ndarray, *, axes: Ints | None = None) -> ndarray:
     named = range(data.ndim) if axes is None else axes
     chosen = [as_axis(axis, data.ndim, "index_array") for axis in named]
     grids = [positions_along(axis, data.shape[axis], data.ndim) for axis in chosen]
-    return made_from(np.stack([np.broadcast_to(grid, data.shape) for grid in grids], -1), data)
+    parts = [np.broadcast_to(grid, data.shape) for grid in grids]
+    result = np.stack(parts, -1) if parts else np.zeros((*data.shape, 0), dtypes.INT64)
+    return made_from(result, data)

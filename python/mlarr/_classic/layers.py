@@ -251,6 +251,15 @@ def rnn(
         state_cell, sequence_length = None, state_cell
     return npx.rnn(
         *(data, parameters, state, state_cell, sequence_length),
-        *(mode, state_size, num_layers, bidirectional, state_outputs, p, use_sequence_length),
-        *(projection_size, lstm_state_clip_min, lstm_state_clip_max, lstm_state_clip_nan),
+        mode=mode,
+        state_size=state_size,
+        num_layers=num_layers,
+        bidirectional=bidirectional,
+        state_outputs=state_outputs,
+        p=p,
+        use_sequence_length=use_sequence_length,
+        projection_size=projection_size,
+        lstm_state_clip_min=lstm_state_clip_min,
+        lstm_state_clip_max=lstm_state_clip_max,
+        lstm_state_clip_nan=lstm_state_clip_nan,
     )

@@ -55,7 +55,12 @@ def batch_norm(
 ) -> Any:
     return npx.batch_norm(
         *(data, gamma, beta, moving_mean, moving_var),
-        *(eps, momentum, fix_gamma, use_global_stats, output_mean_var, axis),
+        eps=eps,
+        momentum=momentum,
+        fix_gamma=fix_gamma,
+        use_global_stats=use_global_stats,
+        output_mean_var=output_mean_var,
+        axis=axis,
         min_calib_range=min_calib_range,
         max_calib_range=max_calib_range,
     )

@@ -129,4 +129,4 @@ def histogram(
 def allclose(
     a: ndarray, b: ndarray, *, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = True
 ) -> ndarray:
-    return with_an_axis(np.all(np.isclose(a, b, rtol, atol, equal_nan)).astype("int32"))
+    return np.all(np.isclose(a, b, rtol, atol, equal_nan)).astype("int32")

@@ -74,7 +74,8 @@ def upsampling(
         raise error.ValueError(f"'bilinear' takes data and a weight, got {len(images)} inputs")
     channels = images[0].shape[1]
     return npx.deconvolution(
-        *images,
+        images[0],
+        images[1],
         kernel=_bilinear_kernel(scale),
         stride=scale,
         pad=scale // 2,

@@ -97,7 +97,8 @@ def _bin_samples(
     """Along one of the axes (region, channel, bin row, bin column, sample row, sample column)."""
     start, length = (along(each, 0, 6) for each in bounds)
     step = length / bins
-    counts, most = ratio, ratio
+    counts: Any = ratio
+    most = ratio
     if ratio < 1:
         # A longer bin than this lies mostly outside the image.
         counts = np.clip(np.nan_to_num(np.ceil(step)), 1, 2 * size).astype(dtypes.INT64)
@@ -154,7 +155,7 @@ def roi_align(
     return arrays.converted(result, data.dtype)
 
 
-def _windows(sliding: Sliding) -> dict[str, Ints]:
+def _windows(sliding: Sliding) -> dict[str, Any]:
     return {"kernel": sliding.kernel, "strides": sliding.strides, "dilations": sliding.dilations}
 
 

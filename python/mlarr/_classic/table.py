@@ -57,7 +57,7 @@ class Operator:
     # Whether an optional input exists. Without a rule, it exists if it is given.
     present: Mapping[str, Rule[bool]] = field(default_factory=dict)
     # States that the operator writes, and that have no gradient.
-    auxiliary: tuple[str, ...] = ()
+    auxiliary: Rule[Sequence[str]] | Sequence[str] = ()
     # The attribute that repeats the number of inputs. The function does not get it.
     count: str | None = None
     # Attributes that cannot change a result. The function does not get them.
@@ -72,6 +72,9 @@ class Operator:
     variadic_names: Rule[Sequence[str]] | None = None
     # Like `function`, but it writes the result into the first input.
     in_place: Callable[..., Any] | None = None
+    # For one that runs the user's Python, and so cannot be compiled: like `function`, but the
+    # results have only the right dtypes and shapes.
+    stand_in: Callable[..., Any] | None = None
 
     @property
     def name(self) -> str:
@@ -177,6 +180,10 @@ class Operator:
                 names.append(name)
         return names
 
+    def auxiliary_names(self, attributes: Attributes) -> Sequence[str]:
+        names = self.auxiliary
+        return names(self.settings(attributes)) if callable(names) else names
+
     def output_names(self, attributes: Attributes) -> list[str]:
         outputs = self.outputs
         named = outputs(self.settings(attributes)) if callable(outputs) else outputs
@@ -281,4 +288,4 @@ def find(name: str) -> Operator:
 
 def alike(*names: str) -> Rule[Mapping[str, Shape]]:
     """A rule for inputs that have the first one's shape."""
-    return lambda _, data: dict.fromkeys(names, data)
+    return lambda _, data: dict.fromkeys(names, tuple(data))

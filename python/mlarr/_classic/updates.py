@@ -124,6 +124,7 @@ def _ftml(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -> 
 _SGD, _NAG = _descent(rules.sgd), _descent(rules.nag)
 _RMSPROP: dict[str, Any] = {"rho": 0.95, "epsilon": 1e-8, "clip_weights": -1}
 _ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8}
+_FTML: dict[str, Any] = {**_ADAM, "beta1": 0.6, "t": REQUIRED}
 
 for _prefix, _master in (("", ()), ("mp_", ("weight32",))):
     _register_update(f"{_prefix}sgd_update", _SGD, *_master, lazy=True)
@@ -136,7 +137,7 @@ _register_update("_sparse_adagrad_update", _adagrad, "history", lazy=True, epsil
 _register_update("rmsprop_update", _rmsprop, "n", **_RMSPROP)
 _register_update("rmspropalex_update", _centered, "n", "g", "delta", momentum=0.9, **_RMSPROP)
 _register_update("ftrl_update", _ftrl, "z", "n", lazy=True, lamda1=0.01, beta=1)
-_register_update("ftml_update", _ftml, "d", "v", "z", **_ADAM | {"beta1": 0.6, "t": REQUIRED})
+_register_update("ftml_update", _ftml, "d", "v", "z", **_FTML)
 
 
 @operator("multi_all_finite", "all_finite", count="num_arrays")

@@ -37,6 +37,7 @@ __all__ = [
     "not_equal",
     "onehot_encode",
     "power",
+    "reset_arrays",
     "split_v2",
     "subtract",
     "true_divide",
@@ -110,6 +111,14 @@ def Custom(*data: NDArray, op_type: str, **options: Any) -> Any:
     if named.keys() != set(remaining):
         raise error.TypeError(f"Custom: {op_type!r} also needs {remaining}, got {list(named)}")
     return op.Custom(*data, *map(named.get, remaining), op_type=op_type, **call, **options)
+
+
+def reset_arrays(*data: NDArray, num_arrays: int) -> None:
+    """Write zeros to each array."""
+    if num_arrays != len(data):
+        raise error.ValueError(f"reset_arrays: num_arrays is {num_arrays}, got {len(data)}")
+    for each in data:
+        each[...] = 0
 
 
 def onehot_encode(indices: NDArray, out: NDArray) -> NDArray:

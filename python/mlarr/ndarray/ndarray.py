@@ -24,6 +24,8 @@ from mlarr.device import Device
 
 # MXNet's module hides the builtin behind an op, and programs import this name for it.
 py_slice = slice
+# Programs import this one too, to read a symbol's `__storage_type__`.
+_STORAGE_TYPE_STR_TO_ID = {"undefined": -1, "default": 0, "row_sparse": 1, "csr": 2}
 
 _OPERANDS = (np.ndarray, Size, numpy.ndarray, numpy.generic, float, int)
 
@@ -211,7 +213,8 @@ class NDArray(Front, abc.ABC):  # Abstract so that `np` arrays count as instance
         from mlarr import _formats
 
         header = _formats.params.MAGIC + struct.pack("<8xQ", 1)
-        (self._array,) = _formats.load_buffer(header + state["handle"] + bytes(8), "pickle")
+        loaded: Any = _formats.load_buffer(header + state["handle"] + bytes(8), "pickle")
+        (self._array,) = loaded
 
     def __deepcopy__(self, memo: dict[int, Any]) -> NDArray:
         return wrap(deepcopy(self._array, memo))
@@ -309,8 +312,8 @@ class NDArray(Front, abc.ABC):  # Abstract so that `np` arrays count as instance
     __truediv__, __rtruediv__, __itruediv__ = _arithmetic("div", "truediv")
     __mod__, __rmod__, __imod__ = _arithmetic("mod", "mod")
     __pow__, __rpow__, __ipow__ = _arithmetic("power", "pow")
-    __eq__ = _comparison("equal")  # type: ignore[assignment]
-    __ne__ = _comparison("not_equal")  # type: ignore[assignment]
+    __eq__ = _comparison("equal")
+    __ne__ = _comparison("not_equal")
     __lt__ = _comparison("lesser")
     __le__ = _comparison("lesser_equal")
     __gt__ = _comparison("greater")

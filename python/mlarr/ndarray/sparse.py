@@ -141,6 +141,7 @@ def _converted(source: Any, stype: str, shape: Any, dtype: Any, op: str) -> np.n
     return result
 
 
+adagrad_update = function_for(find("_sparse_adagrad_update"), "adagrad_update")
 retain = function_for(find("_sparse_retain"), "retain")
 
 __getattr__, __dir__ = expose(globals())

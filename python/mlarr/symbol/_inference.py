@@ -182,6 +182,8 @@ class Inference:
     ) -> list[ndarray] | None:
         def action() -> list[ndarray]:
             inputs = [self._stand_in(*pair) for pair in zip(node.inputs, shapes, strict=True)]
+            if node.op is not None and node.op.stand_in is not None:
+                return node.op.stand_in(*inputs, **node.op.parse(node.attributes))
             return apply_node(node, inputs, own)
 
         try:

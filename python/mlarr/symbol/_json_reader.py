@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mlarr import error
-from mlarr._classic import OPERATORS, Operator
+from mlarr._classic import OPERATORS, Operator, custom
 from mlarr._core.files import as_path, reading
 from mlarr._formats import foreign, params
 from mlarr.symbol._compose import new_input
@@ -82,8 +82,9 @@ def _operator_names(document: Any, depth: int) -> Iterator[str]:
         raise _Malformed(f"subgraphs are nested more than {_DEEPEST_SUBGRAPH} deep")
     for record in _field(document, "nodes", list):
         name = _field(record, "op", str)
-        if name == "Custom" and not _find(name):
-            name += f" ({_strings(record, 'attrs', 'attr', 'param').get('op_type')})"
+        if name == "Custom":
+            op_type = _strings(record, "attrs", "attr", "param").get("op_type")
+            name += "" if op_type in custom.DESCRIPTIONS else f" ({op_type})"
         if name != "null":
             yield name
         for subgraph in _field(record, "subgraphs", list, []):
@@ -159,7 +160,7 @@ def _node(name: str, record: Any, earlier: list[Node], version: int) -> Node:
     roles = op.input_names(attributes, len(inputs))
     # Before 0.9, files left out the auxiliary states.
     missing = roles[len(inputs) :]
-    if len(inputs) > len(roles) or not set(missing) <= set(op.auxiliary):
+    if len(inputs) > len(roles) or not set(missing) <= set(op.auxiliary_names(attributes)):
         raise _Malformed(f"{op.name} takes the inputs {roles}, got {len(inputs)}")
     inputs += [new_input(op, name, role, {}) for role in missing]
     _pass_notes_on(notes, dict(zip(roles, inputs, strict=True)))

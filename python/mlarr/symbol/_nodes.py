@@ -104,7 +104,7 @@ def auxiliary_names(heads: Heads) -> set[str]:
         for node in ordered(heads)
         if node.op is not None and node.op.auxiliary
         for name, entry in zip(node.input_names(), node.inputs, strict=True)
-        if name in node.op.auxiliary and entry.node.op is None
+        if name in node.op.auxiliary_names(node.attributes) and entry.node.op is None
     }
 
 

@@ -104,7 +104,7 @@ REDUCTIONS = [
     row("multi_all_finite", lambda *_: np.zeros(1), X, WITH_NAN, num_arrays=2),
     row("multi_all_finite", lambda _: np.ones(1), X),
     row("multi_sum_sq", lambda *xs: np.array([(x * x).sum() for x in xs]), X, CUBE, num_arrays=2),
-    row("_contrib_allclose", lambda *_: np.ones(1, "int32"), X, X + 1e-3, atol=1e-2),
+    row("_contrib_allclose", lambda *_: np.ones((), "int32"), X, X + 1e-3, atol=1e-2),
 ]
 
 

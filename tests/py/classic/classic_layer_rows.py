@@ -112,6 +112,9 @@ ACTIVATIONS = [
     row("Activation", lambda x: np.log1p(np.exp(x)), X, act_type="softrelu"),
     row("LeakyReLU", lambda x: np.maximum(x, 0.1 * x), X, slope=0.1),
     row("LeakyReLU", lambda x, g: np.where(x > 0, x, g * x), X, Y[0], act_type="prelu"),
+    row(
+        "LeakyReLU", lambda x, g: np.where(x > 0, x, g[..., None] * x), CUBE, Y.T, act_type="prelu"
+    ),
     row("Dropout", np.copy, X, p=0.3),
     row("softmax", lambda x: softmax(x / 2, 0), X, axis=0, temperature=2),
     row("log_softmax", lambda x: np.log(softmax(x)), X),

@@ -162,6 +162,18 @@ BOX_ROWS = [
         ratios=(1, 4),
     ),
     row(
+        "_contrib_MultiBoxTarget",
+        lambda *_: [
+            floats([[0] * 4 + [-2.5, 0, 0, 0] + [0] * 8]),
+            floats([[1] * 8 + [0] * 8]),
+            floats([[3, 3, -1, 0]]),
+        ],
+        BOXES[None],
+        floats([[[2, *BOXES[0]], [-1] * 5]]),
+        floats([[[0, 0, 1, 0], [0, 0, 0, 0]]]),
+        negative_mining_ratio=0.5,
+    ),
+    row(
         "_contrib_MultiBoxDetection",
         lambda *_: floats([[FOUND[0], FOUND[2], [-1, *FOUND[1, 1:]], NO_ROW]]),
         np.stack([1 - FOUND[:, 1], FOUND[:, 1]])[None],

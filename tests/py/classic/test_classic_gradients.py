@@ -100,6 +100,9 @@ class ScalingProp(mlarr.operator.CustomOpProp):
     def list_auxiliary_states(self):
         return ["steps"]
 
+    def infer_shape(self, in_shape):
+        return in_shape, in_shape, [(1,)]
+
     def create_operator(self, ctx, in_shapes, in_dtypes):
         return Scaling(self.factor)
 
@@ -113,3 +116,15 @@ def test_custom_operator():
         nd.Custom(steps, op_type="scaling", factor=2.5)
     with pytest.raises(NotImplementedError, match="no operator 'absent'"):
         nd.Custom(steps, op_type="absent")
+
+
+def test_custom_operator_in_a_symbol():
+    graph = mlarr.sym.Custom(data=mlarr.sym.var("x") + 1, op_type="scaling", factor=2.5, name="c")
+    graph = mlarr.sym.load_json(graph.tojson())
+    assert (graph.list_arguments(), graph.list_auxiliary_states()) == (["x"], ["c_steps"])
+    assert graph.infer_shape(x=(3, 4)) == ([(3, 4)], [(3, 4)], [(1,)])
+    executor = graph.simple_bind(mlarr.cpu(), x=(3, 4))
+    executor.forward(is_train=True, x=X)
+    executor.backward()
+    assert_allclose(executor.grad_dict["x"].asnumpy(), 3.5 + 2.5 * X, 1e-5, 1e-6)
+    assert executor.aux_dict["c_steps"].asscalar() == 1

@@ -3,6 +3,7 @@
 import classic_array_rows
 import classic_layer_rows
 import classic_math_rows
+import classic_page
 import classic_vision_rows
 import numpy
 import pytest
@@ -87,7 +88,12 @@ def test_every_operator_has_a_row():
         family = operator.function.__module__.rpartition(".")[2]
         is_sampler = family == "sampling" and "_pdf_" not in operator.name
         is_classic = operator.function.__module__.startswith(_classic.__name__)
+        is_classic = is_classic and not operator.name.startswith("_np")
         return not is_classic or is_sampler or operator.in_place or family in ("custom", "sparse")
 
     operators = {each for each in _classic.OPERATORS.values() if not is_tested_elsewhere(each)}
     assert {each.name for each in operators} - {row.name for row in ROWS} == set()
+
+
+def test_page_of_operators_is_current():
+    assert classic_page.PAGE.read_text() == classic_page.render(), classic_page.__doc__

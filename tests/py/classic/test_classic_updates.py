@@ -79,7 +79,7 @@ MIXED = ["mp_sgd_update", "mp_sgd_mom_update", "mp_nag_mom_update"]
 
 
 def states_of(name):
-    return STATES[: len(_classic.find(name).auxiliary)]
+    return STATES[: len(_classic.find(name).inputs) - 2]
 
 
 @pytest.mark.parametrize("name", UPDATES)

@@ -65,6 +65,8 @@ def test_out_receives_the_result():
     assert nd.split(x, 2, out=parts) is parts and listed(parts[1]) == [[-2]]
     assert x.copyto(out) is out and listed(out) == [[1, -2]]
     assert listed(nd.onehot_encode(nd.array([1]), out)) == [[0, 1]]
+    nd.reset_arrays(x, out, num_arrays=2)
+    assert listed(x) == listed(out) == [[0, 0]]
 
 
 def test_copies_only_where_needed():
