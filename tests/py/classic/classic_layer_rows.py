@@ -94,6 +94,15 @@ LAYERS = [
         fix_gamma=False,
         key="bn",
     ),
+    row(
+        "_contrib_BatchNormWithReLU",
+        lambda *xs: layers.batch_norm(*xs).clip(0),
+        IMAGES,
+        GAMMA,
+        BETA,
+        MEAN,
+        VARIANCE,
+    ),
     row("LayerNorm", layers.layer_norm, CUBE, GAMMA, BETA),
     row(
         "GroupNorm",
