@@ -4,19 +4,25 @@ alike, and keeps a shard of each row_sparse one."""
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy
 
+from mlarr import error, optimizer
 from mlarr._core import arrays
+from mlarr._core.arguments import is_array
 from mlarr._jit import trees
 from mlarr.kvstore import _collectives, _rows, _shards
 from mlarr.kvstore._values import Groups, Key, total
 from mlarr.kvstore._world import world
 from mlarr.kvstore.kvstore import Entry, KVStore
 from mlarr.numpy import ndarray
+
+# Gathering sends each rank's bits to every peer; a sum sends two bytes for any number of them.
+_MOST_GATHERED_BITS = 16
 
 
 class DistributedStore(KVStore):
@@ -41,9 +47,19 @@ class DistributedStore(KVStore):
         terms: dict[Any, Any] = {}
         try:
             yield terms
+            if op.startswith("push") and not self._tables.keys().isdisjoint(terms):
+                self._check_updates_rows(op)
         except Exception as failure:
             self._world.agree(op, [], failure)
         self._world.agree(op, [_described(*term) for term in terms.items()])
+
+    def _check_updates_rows(self, op: str) -> None:
+        chosen = getattr(self._updater, "optimizer", None)
+        if isinstance(chosen, optimizer.LARS | optimizer.LAMB | optimizer.LANS):
+            raise error.NotImplementedError(
+                f"{op}: {type(chosen).__name__} needs the norm of a whole row_sparse table,"
+                " of which a rank has only a shard"
+            )
 
     def _add(self, entries: dict[Key, Entry]) -> None:
         with self._world.committed():
@@ -87,11 +103,11 @@ class DistributedStore(KVStore):
         return _rows.from_rows(all_rows, all_ids.asnumpy(), value.shape)
 
     def _sum_signs(self, signs: list[ndarray]) -> list[ndarray]:
-        """Packed signs go to every peer. For many ranks, summing whole bytes on the way is less."""
+        """By whichever way sends less."""
         compression, size = self._compression, self.num_workers
         if not signs:
             return []
-        if size * compression.bits > 16:
+        if size * compression.bits > _MOST_GATHERED_BITS:
             wide_enough = numpy.min_scalar_type(-size - 1)
             return _collectives.all_sum(self._world, [x.astype(wide_enough) for x in signs])
         flat = arrays.concatenate([x.reshape(-1) for x in signs], 0)
@@ -114,7 +130,44 @@ class DistributedStore(KVStore):
         """Part 0 is the table's, and the others are those of the optimizer's states."""
         if part == 0:
             return self._entries[key].value
-        return arrays.unwrapped(trees.flatten(self._updater.states[key])[0][part - 1])
+        return trees.flatten(self._updater.states[key], unwrap=True)[0][part - 1]
+
+    def _whole_states(self, updater: Any, dump_optimizer: bool) -> bytes:
+        """As a local store gives them, so that any number of ranks can load them."""
+
+        def fetched(key: Key, part: int, _: ndarray) -> ndarray:
+            ids = numpy.arange(self._entries[key].shape[0])
+            return self._service.fetch(self._tables[key], part, ids)
+
+        whole = copy.copy(updater)
+        whole.states = self._with_rows(updater.states, fetched, are_whole=False)
+        return whole.get_states(dump_optimizer)
+
+    def _set_whole_states(self, updater: Any, states: bytes) -> None:
+        def own(key: Key, part: int, state: ndarray) -> ndarray:
+            return state[self.rank :: self.num_workers].copy()
+
+        updater.set_states(states)
+        updater.states.update(self._with_rows(updater.states, own, are_whole=True))
+
+    def _with_rows(
+        self,
+        states: dict[Key, Any],
+        change: Callable[[Key, int, ndarray], ndarray],
+        are_whole: bool,
+    ) -> dict[Key, Any]:
+        """`states`, in which each array that has a table's rows is `change(key, part, array)`."""
+        changed = dict(states)
+        for key in [key for key in self._tables if key in states]:
+            entry = self._entries[key]
+            rows = (entry.shape if are_whole else entry.value.shape)[:1]
+            leaves, structure = trees.flatten(states[key], unwrap=True)
+            leaves = [
+                change(key, part, leaf) if is_array(leaf) and leaf.shape[:1] == rows else leaf
+                for part, leaf in enumerate(leaves, 1)
+            ]
+            changed[key] = trees.unflatten(structure, leaves)
+        return changed
 
 
 def _described(name: Key, term: Any) -> str:

@@ -34,7 +34,8 @@ def world() -> World:
 
 
 def _import_mpi() -> Any:
-    if int(os.environ.get("DMLC_NUM_WORKER", "1")) > 1:
+    started = next((int(os.environ[name]) for name in _LAUNCHER_SIZES if name in os.environ), 1)
+    if started == 1 and os.environ.get("DMLC_NUM_WORKER", "1") != "1":
         raise error.NotImplementedError(
             "create: this process was started by MXNet's launch.py; start the job with mpirun"
         )
@@ -45,7 +46,6 @@ def _import_mpi() -> Any:
             "create: a distributed store needs `pip install 'mlarr[dist]'` and an MPI library,"
             f" such as Open MPI ({cause})"
         ) from None
-    started = next((int(os.environ[name]) for name in _LAUNCHER_SIZES if name in os.environ), 1)
     if started > 1 and MPI.COMM_WORLD.size == 1:
         raise error.MXNetError(
             f"create: {started} processes were started, but MPI sees only this one;"
@@ -80,8 +80,6 @@ class World:
 
     def agree(self, op: str, terms: list[str], failure: Exception | None = None) -> None:
         """Raise on every rank, unless all are in `op` with equal terms and without a failure."""
-        if os.getpid() != self._process:
-            raise error.MXNetError(f"{op}: a forked process cannot use a distributed store")
         claim = (op, terms, failure and (str(failure) or type(failure).__name__))
         claims = self._differing(claim)
         if failure is not None:
@@ -125,6 +123,8 @@ class World:
     @contextlib.contextmanager
     def committed(self) -> Iterator[None]:
         """Encloses messages that peers count on. They could never finish after an exception."""
+        if os.getpid() != self._process:
+            raise error.MXNetError("a forked process cannot use a distributed store")
         try:
             yield
         except BaseException as cause:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -185,7 +186,8 @@ class KVStore(KVStoreBase):
         try:
             self._set_whole_states(updater, states)
         except ValueError as cause:
-            raise error.ValueError(f"{op}: cannot read {path!r}: {cause}") from None
+            reason = re.sub(r"^set_states: (cannot read the buffer: )?", "", str(cause))
+            raise error.ValueError(f"{op}: cannot read {path!r}: {reason}") from None
 
     def _has_optimizer(self) -> bool:
         return hasattr(self._updater, "optimizer")

@@ -88,6 +88,25 @@ def test_updater_gets_arrays_of_the_kind_that_was_stored(make):
     assert_allclose(pulled(store, "w"), RAMP / 2 + 2)
 
 
+def test_optimizer_resumes_from_its_states(tmp_path):
+    def fresh(value):
+        store = mx.kv.create()
+        store.init("w", np.array(value))
+        store.set_optimizer(mx.optimizer.SGD(learning_rate=0.5, momentum=0.5))
+        return store
+
+    path, first = tmp_path / "states", fresh(RAMP)
+    first.push("w", [np.ones(SHAPE)] * 2)
+    first.save_optimizer_states(path)
+    second = fresh(pulled(first, "w"))
+    second.load_optimizer_states(path)
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(error.ValueError, match=r"states'.*truncated"):
+        second.load_optimizer_states(path)
+    second.push("w", np.ones(SHAPE))
+    assert_allclose(pulled(second, "w"), RAMP - 1 - (0.5 + 0.5))
+
+
 @pytest.mark.parametrize(("kind", "threshold"), [("2bit", 0.5), ("2bit", 2), ("1bit", 0.25)])
 def test_compression_carries_each_devices_error_over(kind, threshold):
     store = mx.kv.create("device")
