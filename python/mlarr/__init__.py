@@ -24,7 +24,19 @@ from mlarr.device import (
     num_gpus,
 )
 from mlarr.error import MXNetError
-from mlarr.util import is_np_array, is_np_shape, np_array, np_shape, set_np_shape, use_np_shape
+from mlarr.util import (
+    is_np_array,
+    is_np_default_dtype,
+    is_np_shape,
+    np_array,
+    np_default_dtype,
+    np_shape,
+    set_np_shape,
+    use_np,
+    use_np_array,
+    use_np_default_dtype,
+    use_np_shape,
+)
 
 if TYPE_CHECKING:
     from mlarr import aot, gluon, initializer, io, kvstore, lr_scheduler, optimizer
@@ -47,6 +59,7 @@ _ON_DEMAND = (
     "model",
     "module",
     "visualization",
+    "contrib",
     "engine",
     "executor",
     "io",
@@ -69,12 +82,14 @@ _ON_DEMAND = (
 )
 _SHORT_NAMES = {
     "context": "device",
+    "img": "image",
     "init": "initializer",
     "kv": "kvstore",
     "mod": "module",
     "nd": "ndarray",
     "np": "numpy",
     "npx": "numpy_extension",
+    "rnd": "random",
     "sym": "symbol",
     "viz": "visualization",
 }
@@ -114,6 +129,7 @@ __all__ = [
     "initializer",
     "io",
     "is_np_array",
+    "is_np_default_dtype",
     "is_np_shape",
     "jit",
     "kv",
@@ -122,6 +138,7 @@ __all__ = [
     "nd",
     "np",
     "np_array",
+    "np_default_dtype",
     "np_shape",
     "npx",
     "num_gpus",
@@ -131,6 +148,9 @@ __all__ = [
     "set_deferral",
     "set_np_shape",
     "sym",
+    "use_np",
+    "use_np_array",
+    "use_np_default_dtype",
     "use_np_shape",
     "util",
     "value_and_grad",

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from mlarr import ndarray as ndarray  # GluonTS imports it from here.
 from mlarr._core.arguments import check_choice
 from mlarr.gluon import metric as _current
 from mlarr.gluon.metric import (
@@ -25,7 +26,7 @@ from mlarr.gluon.metric import (
 )
 from mlarr.gluon.metric._base import Names, Pooled
 from mlarr.gluon.metric._creation import create_with, on_host
-from mlarr.numpy import ndarray
+from mlarr.numpy import ndarray as Array
 
 __all__ = [
     "F1",
@@ -97,21 +98,21 @@ def _as_one(total: float, count: int) -> tuple[float, int]:
 class MAE(_current.MAE):
     """The mean of the batches' mean absolute errors."""
 
-    def _measure(self, label: ndarray, pred: ndarray) -> tuple[float, int]:
+    def _measure(self, label: Array, pred: Array) -> tuple[float, int]:
         return _as_one(*super()._measure(label, pred))
 
 
 class MSE(_current.MSE):
     """The mean of the batches' mean squared errors."""
 
-    def _measure(self, label: ndarray, pred: ndarray) -> tuple[float, int]:
+    def _measure(self, label: Array, pred: Array) -> tuple[float, int]:
         return _as_one(*super()._measure(label, pred))
 
 
 class RMSE(MSE):
     """The mean of the roots of the batches' mean squared errors."""
 
-    def _measure(self, label: ndarray, pred: ndarray) -> tuple[float, int]:
+    def _measure(self, label: Array, pred: Array) -> tuple[float, int]:
         mean, count = super()._measure(label, pred)
         return math.sqrt(mean), count
 

@@ -9,7 +9,7 @@ import mlarr
 from mlarr import error, util
 from mlarr._core import modes
 from mlarr._core.arguments import check_choice
-from mlarr.compat import _dialect, _old_numpy
+from mlarr.compat import _dialect, _habits
 from mlarr.compat._finder import VERSIONS, Finder
 
 __all__ = ["install"]
@@ -28,18 +28,19 @@ def install(api: int | None = None) -> None:
     if sys.modules.get("mxnet", mlarr) is not mlarr:
         raise error.MXNetError("install: another mxnet has been imported; call install() first")
     installed = next((finder for finder in sys.meta_path if isinstance(finder, Finder)), None)
-    if installed is not None and api in (None, installed.api):
+    if installed is not None:
+        if api not in (None, installed.api):
+            raise error.ValueError(f"install: this process has api={installed.api}, got {api!r}")
         return
     if api is None:
         main = getattr(sys.modules.get("__main__"), "__file__", None)
         api = _chosen_api() or _dialect.api_of_file(main)
     check_choice(api, VERSIONS, "install", "api")
-    if installed is not None:
-        sys.meta_path.remove(installed)
     sys.meta_path.insert(0, Finder(api))
     mlarr.__version__, modes.mxnet_api = VERSIONS[api], api
     util.set_np(shape=api == 2, array=api == 2)
-    _old_numpy.restore_aliases()
+    _habits.restore_numpy_aliases()
+    _habits.rename_device(api)
     _pass_on(api)
 
 

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from mlarr._core.aliases import ModuleAliases
+from mlarr.compat import _internals
 
 VERSIONS = {1: "1.9.1", 2: "2.0.0"}
 
@@ -19,7 +20,6 @@ _FILES = {
     "gluon.contrib.nn": ("basic_layers",),
     "gluon.data": ("dataloader", "dataset", "sampler"),
     "gluon.data.vision": ("datasets",),
-    "gluon.model_zoo.vision": ("alexnet", "densenet", "mobilenet", "resnet", "squeezenet", "vgg"),
     "gluon.nn": ("activations", "basic_layers", "conv_layers"),
     "gluon.rnn": ("conv_rnn_cell", "rnn_cell", "rnn_layer"),
     "image": ("image",),
@@ -104,4 +104,7 @@ def _look_up(module: str, own: Callable[[str], Any] | None, name: str) -> Any:
             if isinstance(found, ModuleType):
                 _explain_missing_names()
             return found
-    raise AttributeError(_lacking(f"{module.replace('mlarr', 'mxnet', 1)}.{name}"))
+    asked = f"{module.replace('mlarr', 'mxnet', 1)}.{name}"
+    if asked in _internals.BY_NAME:
+        return _internals.BY_NAME[asked]
+    raise AttributeError(_lacking(asked))

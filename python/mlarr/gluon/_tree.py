@@ -92,6 +92,8 @@ class Tree(Versioned):
     def prefix(self) -> str:
         return self._names.prefix
 
+    _prefix = prefix  # As GluonCV reads it.
+
     @property
     def name(self) -> str:
         return self.prefix.removesuffix("_")

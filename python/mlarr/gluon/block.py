@@ -203,6 +203,11 @@ class HybridBlock(Block):
             cls.forward = HybridBlock.forward  # type: ignore[method-assign]
 
     @property
+    def _active(self) -> bool:
+        """Whether it is hybridized. Packages read this, since MXNet has no public name for it."""
+        return self._compiled is not None
+
+    @property
     def _is_hybrid_forward(self) -> bool:
         return type(self).hybrid_forward is not HybridBlock.hybrid_forward
 

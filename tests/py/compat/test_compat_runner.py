@@ -1,5 +1,7 @@
 """`python -m mlarr.compat`. It changes the whole process, so every test starts one."""
 
+import pathlib
+import re
 import subprocess
 import sys
 import textwrap
@@ -7,6 +9,8 @@ import textwrap
 import pytest
 
 from mlarr.compat import _dialect
+
+PROGRAMS = pathlib.Path(__file__).with_name("programs")
 
 
 @pytest.fixture
@@ -77,6 +81,16 @@ def test_mxnet_is_mlarr(folder):
         assert mxnet.__version__ == importlib.metadata.version("mxnet") == "1.9.1"
         assert not mxnet.is_np_array() and not mxnet.is_np_shape()
         assert numpy.float is float
+        assert b"mxnet.context" in pickle.dumps(mxnet.cpu(1))
+        assert pickle.loads(pickle.dumps(mxnet.cpu(1))) == mxnet.cpu(1)
+        descent = mxnet.optimizer.create("sgd")
+        assert (descent.learning_rate, descent.lazy_update) == (0.01, True)
+        assert (mxnet.optimizer.NAG().momentum, mxnet.optimizer.AdaGrad().epsilon) == (0, 1e-7)
+        from mxnet.contrib.ndarray import box_iou
+        from mxnet.gluon.block import _flatten, _regroup
+        nested = [mxnet.nd.ones(1), [None, mxnet.sym.var("x")]]
+        leaves, layout = _flatten(nested, "input")
+        assert layout == [0, [-1, 0]] and _regroup(leaves, layout)[1][1] is nested[1][1]
         with pytest.raises(ModuleNotFoundError, match="mlarr.* does not have mxnet.gluon.absent$"):
             import mxnet.gluon.absent.inner
         with pytest.raises(AttributeError, match="mlarr.* does not have mxnet.io.Absent$"):
@@ -118,7 +132,9 @@ def test_install(folder):
         assert mlarr.is_np_array()
         npx.reset_np()
         mlarr.compat.install()
-        assert not mlarr.is_np_array()
+        assert not mlarr.is_np_array() and mlarr.optimizer.SGD().learning_rate == 0.1
+        with pytest.raises(ValueError, match="has api=2"):
+            mlarr.compat.install(1)
     """
     folder({"main.py": source})
     assert python("main.py") == (0, "", "")
@@ -140,3 +156,15 @@ def test_install(folder):
 def test_source_tells_the_version(folder, api, main, helper):
     folder({"main.py": main, "parts/helper.py": helper, "parts/deep.py": "import mxnet.numpy"})
     assert _dialect.api_of_file("main.py") == _dialect.api_of_module("main") == api
+
+
+@pytest.mark.parametrize("program", sorted(PROGRAMS.glob("*.py")), ids=lambda path: path.stem)
+def test_program_prints_what_it_does_on_mxnet(folder, program):
+    """Beside each program is its output on MXNet 1.9.1 or 2.0.0b1."""
+    status, output, message = served(program)
+    assert status == 0, message
+    expected = program.with_suffix(".txt").read_text()
+    number = re.compile(r"-?\d+\.\d+(?:e-\d+)?")
+    assert number.sub("#", output) == number.sub("#", expected)
+    got, wanted = ([*map(float, number.findall(text))] for text in (output, expected))
+    assert got == pytest.approx(wanted, rel=2e-4)

@@ -1,8 +1,11 @@
-"""MXNet needs a NumPy older than 1.24, so its programs use names that NumPy has since removed."""
+"""What MXNet programs take for granted, and mlarr does not otherwise give."""
 
 import numpy
 
-# Only plain second names, which cannot change what other code means.
+import mlarr
+
+# MXNet needs a NumPy older than 1.24. These are only plain second names that NumPy has since
+# removed, which cannot change what other code means.
 _ALIASES = {
     **{kind.__name__: kind for kind in (bool, complex, float, int, object, str)},
     **dict.fromkeys(("Inf", "Infinity", "infty", "PINF"), numpy.inf),
@@ -21,6 +24,12 @@ _ALIASES = {
 }
 
 
-def restore_aliases() -> None:
+def restore_numpy_aliases() -> None:
     for name, value in _ALIASES.items():
         vars(numpy).setdefault(name, value)
+
+
+def rename_device(api: int) -> None:
+    """Saved models hold the class's name, and GluonTS loads only names that it knows."""
+    module, name = ("mxnet.context", "Context") if api == 1 else ("mxnet.device", "Device")
+    mlarr.Device.__module__, mlarr.Device.__qualname__ = module, name
