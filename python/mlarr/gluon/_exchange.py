@@ -95,7 +95,7 @@ class Exchange:
         if updates:
             store.set_optimizer(self._optimizer)
             if isinstance(getattr(store, "_updater", None), Updater):
-                store._updater.states = self._updaters[0].states
+                store._updater._take_over(self._updaters[0])
         self._distributed = is_distributed
         self._params_to_init = dict.fromkeys(self._params)
         return store, bool(updates)

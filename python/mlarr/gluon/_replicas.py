@@ -94,7 +94,7 @@ class Replicas(Versioned):
 
     @property
     def grad_req(self) -> str:
-        """ "write", "add" or "null"."""
+        """What backward does with the gradient: "write" it, "add" it, or "null" for nothing."""
         return self._grad_req
 
     @grad_req.setter
@@ -195,8 +195,12 @@ class Replicas(Versioned):
         if self._trainer and (trainer := self._trainer()):
             trainer._check_replaceable(self)
 
+    def _check_values(self, values: np.ndarray) -> None:
+        if self._merged_shape(values.shape) != values.shape:
+            raise error.AssertionError(f"Parameter: {self.name} got the empty shape {values.shape}")
+
     def _check_saved(self, saved: np.ndarray, cast_dtype: bool) -> None:
-        self._merged_shape(saved.shape)
+        self._check_values(saved)
         if saved.dtype != self._dtype and not cast_dtype:
             raise error.AssertionError(
                 f"{self.name} is {self._dtype}, but got {saved.dtype}; pass cast_dtype=True"

@@ -158,7 +158,7 @@ class Parameter(Replicas):
             values = arrays.unwrapped(data)
             if not isinstance(values, np.ndarray):
                 values = np.array(values, self._dtype)
-            self._merged_shape(values.shape)
+            self._check_values(values)
             self._store(values, devices)
 
     def zero_grad(self) -> None:

@@ -45,12 +45,13 @@ class Optimizer(Schedule):
     # How a subclass that updates by itself takes its weights: "lists", "singly", or None.
     _style: str | None = None
 
-    def __init_subclass__(cls) -> None:
-        own = [vars(cls)[name] for name in _STEPS if name in vars(cls)]
-        if own:
-            second = [*inspect.signature(own[0]).parameters, ""][1]
-            is_update = own[0] in (vars(cls).get(name) for name in _STEPS[:2])
-            cls._style = "singly" if is_update and second != "indices" else "lists"
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        own = [name for name in _STEPS if getattr(cls, name) is not getattr(Optimizer, name)]
+        cls._style = "lists" if own else None
+        if own and own[0].startswith("update"):
+            first = [*inspect.signature(getattr(cls, own[0])).parameters, ""][1]
+            cls._style = "lists" if first == "indices" else "singly"
 
     def __init__(
         self,

@@ -33,7 +33,7 @@ class Saved(NamedTuple):
     schedule: dict[str, Any]
 
     def restore(self, optimizer: Optimizer) -> None:
-        optimizer._restore_counts(self.counts, self.num_update)
+        optimizer.num_update = self.num_update
         for owner, values in ((optimizer, self.settings), (optimizer.lr_scheduler, self.schedule)):
             for name in values.keys() & _settings(owner).keys():
                 setattr(owner, name, values[name])

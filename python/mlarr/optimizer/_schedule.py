@@ -9,7 +9,6 @@ from mlarr import error
 from mlarr import numpy as np
 from mlarr._core import arrays, modes
 from mlarr._graph.trace import Trace
-from mlarr.device import HOST, Device
 
 if TYPE_CHECKING:
     from mlarr.gluon import Parameter
@@ -36,6 +35,8 @@ def _as_number(array: np.ndarray) -> np.ndarray:
 class Schedule:
     """A traced step runs without Python, so its counts and its rate are arrays that it captures."""
 
+    _rate_array: np.ndarray | None = None
+
     def __init__(
         self,
         lr: float,
@@ -46,7 +47,6 @@ class Schedule:
         param_dict: Mapping[Index, Parameter],
         sym: Any,
     ) -> None:
-        self._rate_array: np.ndarray | None = None
         # The count of each group of weights that traced steps update together.
         self._clocks: dict[tuple[Index, ...], np.ndarray] = {}
         self.lr = lr
@@ -56,7 +56,8 @@ class Schedule:
         self.idx2name = dict(idx2name)
         self.param_dict = param_dict
         self._symbol_attributes = {} if sym is None else sym.attr_dict()
-        self._restore_counts({}, begin_num_update)
+        self._num_update = begin_num_update
+        self._index_update_count: dict[Index, int] = {}
         self.set_lr_mult({})
         self.set_wd_mult({})
 
@@ -77,20 +78,11 @@ class Schedule:
         self._drop_clocks()
         self._num_update = count
 
-    def _restore_counts(self, counts: Mapping[Index, int], num_update: int) -> None:
-        self._clocks, self._num_update, self._first_counts = {}, num_update, dict(counts)
-        self._index_update_count = dict(counts)
-        self._counts_by_device = {HOST: self._index_update_count}
-
-    def _set_current_device(self, device: Device) -> None:
-        """Each replica of a weight has its own count."""
-        if device not in self._counts_by_device:
-            self._counts_by_device[device] = dict(self._first_counts)
-        if self._counts_by_device[device] is not self._index_update_count:
-            if self._clocks and modes.current.trace is not None:
-                raise error.TracingError("update: a traced step serves only one device")
+    def _use_counts(self, counts: dict[Index, int]) -> None:
+        """Count in this dict from now on. Each updater has its own, to go with its states."""
+        if counts is not self._index_update_count:
             self._drop_clocks()
-            self._index_update_count = self._counts_by_device[device]
+            self._index_update_count = counts
 
     def _update_count(self, index: Index | Sequence[Index]) -> None:
         if modes.current.trace is not None:

@@ -27,6 +27,8 @@ class Updater:
             raise error.TypeError(f"Updater: expected an Optimizer, got {optimizer!r}")
         self.optimizer = optimizer
         self.states: dict[Index, Any] = {}
+        optimizer._read_clocks()
+        self._counts = dict(optimizer._index_update_count)
         # Where each state is known to be. Loaded ones have yet to move to their weights.
         self._devices: dict[Index, Device | None] = {}
 
@@ -40,7 +42,7 @@ class Updater:
         if optimizer._style is not None:
             grads, weights = ([x.as_nd_ndarray() for x in each] for each in (grads, weights))
         states = [*map(self._state, indices, weights)]
-        optimizer._set_current_device(weights[0].device)
+        optimizer._use_counts(self._counts)
         if optimizer._style is None:
             optimizer.update_multi_precision(indices, weights, grads, states)
             return
@@ -70,15 +72,22 @@ class Updater:
 
     def get_states(self, dump_optimizer: bool = False) -> bytes:
         """The states and the counts of updates, and with `dump_optimizer` its settings too."""
+        self.optimizer._use_counts(self._counts)
         return _saving.encode(self.optimizer, self.states, dump_optimizer)
 
     def set_states(self, states: bytes) -> None:
         """Take what `get_states` gave, for an optimizer of the same class."""
         saved = _saving.decode(states, self.optimizer)
         saved.restore(self.optimizer)
-        self.states.clear()
-        self.states.update(saved.states)
+        # In place, since another updater may share them.
+        for present, new in ((self.states, saved.states), (self._counts, saved.counts)):
+            present.clear()
+            present.update(new)
         self._devices.clear()
+
+    def _take_over(self, other: Updater) -> None:
+        """Continue with another updater's states."""
+        self.states, self._counts = other.states, other._counts
 
 
 def get_updater(optimizer: Optimizer) -> Updater:

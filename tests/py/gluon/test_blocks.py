@@ -96,7 +96,7 @@ def test_keys_are_names_in_the_old_style_and_else_paths_and_either_finds():
     assert [*new.collect_params()] == ["0.weight", "0.bias"]
     assert new.collect_params()[new[0].name + "_bias"] is new[0].bias
     assert new.collect_params().get("1.bias") is None
-    with pytest.raises(mlarr.error.KeyError, match="'1.bias'; '0.weight', '0.bias'"):
+    with pytest.raises(mlarr.error.KeyError, match=r"'1\.bias'; '0\.weight', '0\.bias'"):
         new.collect_params()["1.bias"]
 
 
@@ -141,6 +141,7 @@ def test_parameters_load_from_each_format_and_naming(file, tmp_path):
         ({"0.bias": None}, "lacks '0.bias'", {"allow_missing": True}),
         ({"1.bias": np.ones(2)}, "no parameter is named '1.bias'", {"ignore_extra": True}),
         ({"0.bias": np.ones(2, "int8")}, "is float32, but got int8", {"cast_dtype": True}),
+        ({"0.bias": np.ones(0)}, "empty shape", None),
         ({"0.bias": np.ones(3)}, r"'0.bias' does not fit: .*\(2,\), but got \(3,\)", None),
     ],
 )

@@ -113,6 +113,16 @@ def test_trainer_follows_a_cast_and_new_devices():
     assert values(weight) == [[0.5, 1]] * 2
 
 
+def test_counts_move_with_the_states_to_another_device():
+    moved, still = parameter(), parameter()
+    for weight, device in ((moved, cpu(1)), (still, cpu(0))):
+        trainer = gluon.Trainer([weight], "adam")
+        run(weight, trainer, [1, 2])
+        weight.reset_device(device)
+        run(weight, trainer, [-3])
+    assert values(moved) == values(still)
+
+
 def test_row_sparse_parameter_keeps_all_rows_in_the_store(tmp_path):
     params = gluon.ParameterDict()
     table = params.get("table", shape=(3, 1), stype="row_sparse", grad_stype="row_sparse")
