@@ -154,7 +154,10 @@ class Tree(Versioned):
         result._paths = paths = self._paths()
         keyed = _saving.by_name(paths) if result._has_names_as_keys else paths
         if select:
-            pattern = re.compile(select)
+            try:
+                pattern = re.compile(select)
+            except (re.error, TypeError) as cause:
+                raise error.ValueError(f"collect_params: bad pattern {select!r}: {cause}") from None
             chosen = {
                 each
                 for path, each in paths.items()

@@ -41,10 +41,17 @@ class Trainer(Exchange):
         elif optimizer_params:
             raise error.AssertionError("Trainer: optimizer_params go only with an optimizer's name")
         super().__init__(listed, optimizer, kvstore, compression_params, update_on_kvstore)
-        for parameter in listed:
-            parameter._set_trainer(self)
-        optimizer.param_dict = dict(enumerate(listed))
         self._scale = optimizer.rescale_grad
+        self._claim_parameters()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._claim_parameters()
+
+    def _claim_parameters(self) -> None:
+        for parameter in self._params:
+            parameter._set_trainer(self)
+        self._optimizer.param_dict = dict(enumerate(self._params))
 
     @property
     def optimizer(self) -> optimizers.Optimizer:

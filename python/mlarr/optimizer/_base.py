@@ -74,6 +74,11 @@ class Optimizer(Schedule):
             raise error.TypeError(f"{op}: unknown options {sorted(unknown)}")
         if lr_scheduler is not None and not callable(lr_scheduler):
             raise error.TypeError(f"{op}: lr_scheduler must be callable, got {lr_scheduler!r}")
+        numbers = {"learning_rate": learning_rate, "wd": wd, "clip_gradient": clip_gradient}
+        for name, value in {**numbers, "rescale_grad": rescale_grad}.items():
+            # YAML reads 1e-3 as a string.
+            if not (value is None or hasattr(type(value), "__float__")):
+                raise error.TypeError(f"{op}: {name} must be a number, got {value!r}")
         rate = by_api(
             learning_rate, self._old_default_rate or self._default_rate, self._default_rate
         )
@@ -255,4 +260,6 @@ def _as_np(state: Any) -> Any:
 def _as_setting(number: Any) -> Any:
     if number is None or isinstance(number, bool) or modes.current.trace is not None:
         return arrays.unwrapped(number)
-    return float(arrays.unwrapped(number))
+    if not hasattr(type(number), "__float__"):
+        raise error.TypeError(f"update: an optimizer's settings must be numbers, got {number!r}")
+    return float(number)

@@ -170,6 +170,8 @@ def test_bad_arguments_are_refused_before_any_update():
     assert (weight.tolist(), update.optimizer.num_update) == ([1, 1], 0)
     with pytest.raises(mlarr.error.TypeError, match=r"Adam: unknown options \['momentum'\]"):
         optimizer.create("adam", momentum=0.9)
+    with pytest.raises(mlarr.error.TypeError, match="learning_rate must be a number, got '1e-3'"):
+        optimizer.create("adam", learning_rate="1e-3")
 
 
 WARM = {"base_lr": 8, "warmup_steps": 2, "warmup_begin_lr": 2}

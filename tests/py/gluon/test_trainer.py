@@ -179,6 +179,16 @@ def test_training_resumes_from_saved_states(devices, on_store, tmp_path):
     assert resumed.learning_rate == 0.5 / 8
 
 
+def test_a_copy_of_a_trainer_trains_its_own_parameters_alike():
+    weight = parameter(lr_mult=3)
+    trainer = gluon.Trainer([weight], "adam")
+    run(weight, trainer, [1])
+    twin, other = pickle.loads(pickle.dumps((weight, trainer)))
+    run(weight, trainer, [-2])
+    run(twin, other, [-2])
+    assert values(twin) == values(weight)
+
+
 def test_bad_state_files_change_nothing(tmp_path):
     weight, other = parameter(), parameter(shape=3)
     trainer, foreign = (gluon.Trainer([each], "adam") for each in (weight, other))
