@@ -38,8 +38,8 @@ def compare(model: str, mxnet_python: Path, rounds: int) -> bool:
     agrees, is_fast = all(each <= TOLERANCE for each in differences), theirs / ours >= TARGET
     curve = runs[0][0]["losses"]
     print(
-        f"{model}: the loss goes from {curve[0]:.4f} to {curve[-1]:.4f} in {len(curve)} steps, within"
-        f" {max(differences):.1e} of MXNet's{'' if agrees else ' (DIFFERS)'}; a step takes"
+        f"{model}: the loss goes from {curve[0]:.4f} to {curve[-1]:.4f} in {len(curve)} steps,"
+        f" within {max(differences):.1e} of MXNet's{'' if agrees else ' (DIFFERS)'}; a step takes"
         f" {ours * 1e3:.1f} ms against {theirs * 1e3:.1f}: {theirs / ours:.2f}× as fast"
         f"{'' if is_fast else f' (MISSES {TARGET}×)'}",
         flush=True,

@@ -5,22 +5,30 @@ It has no name, so it is freed with its last user, however that one ends.
 
 from __future__ import annotations
 
+import ctypes
 import io
 import os
 import pickle
 import struct
 from typing import Any
 
+from mlarr import error
 from mlarr._core import arrays, memory
 from mlarr._core.arguments import is_array
 
 # Where the pickle starts, and its size. The bytes of its dense arrays come before it.
 _HEADER = struct.Struct("=QQ")
+_CLOSE_ON_EXEC = 1
 
 
 class Mailbox:
     def __init__(self) -> None:
-        self._descriptor = os.memfd_create("mlarr-batch")
+        # Not every build of Python has `os.memfd_create`.
+        libc = ctypes.CDLL(None, use_errno=True)
+        self._descriptor: int = libc.memfd_create(b"mlarr-batch", _CLOSE_ON_EXEC)
+        if self._descriptor < 0:
+            code = ctypes.get_errno()
+            raise error.OSError(code, f"DataLoader: no shared memory: {os.strerror(code)}")
         self._end = 0
 
     def close(self) -> None:

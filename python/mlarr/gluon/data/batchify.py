@@ -48,6 +48,14 @@ def _holds_numbers(items: Any) -> bool:
     return isinstance(items, numbers.Number)
 
 
+def _stacked_arrays(samples: list[ndarray]) -> ndarray:
+    shape = samples[0].shape
+    if not shape or not all(is_array(each) and each.shape == shape for each in samples):
+        return np.stack(samples)
+    # This spares giving each sample an axis, which takes longer than copying it.
+    return arrays.concatenate(samples, 0).reshape(len(samples), *shape)
+
+
 def _stacked(data: Sequence[Any]) -> Any:
     first = data[0]
     if isinstance(first, dict):
@@ -58,7 +66,7 @@ def _stacked(data: Sequence[Any]) -> Any:
         raise error.TypeError(f"Stack: {first!r} cannot go into an array; batch it with AsList")
     try:
         if is_array(arrays.unwrapped(first)):
-            return np.stack([*map(arrays.unwrapped, data)])
+            return _stacked_arrays([*map(arrays.unwrapped, data)])
         return arrays.from_host(arrays.read_host(data, None, "Stack"), "Stack")
     except ValueError:
         shapes = [*dict.fromkeys(numpy.shape(sample) for sample in data)]

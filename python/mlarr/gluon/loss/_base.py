@@ -7,7 +7,9 @@ from typing import Any
 from mlarr import numpy as np
 from mlarr import numpy_extension as npx
 from mlarr._core.arguments import as_axis
+from mlarr.gluon._kinds import is_symbol
 from mlarr.gluon.block import HybridBlock, on_np
+from mlarr.gluon.nn._layer import follows_mxnet_1
 from mlarr.numpy import ndarray
 
 __all__ = ["Loss"]
@@ -23,6 +25,8 @@ class Loss(HybridBlock):
         super().__init__(**kwargs)
         self._weight = weight
         self._batch_axis = batch_axis
+        # A few losses reduce differently in MXNet 1.
+        self._is_classic = follows_mxnet_1()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(batch_axis={self._batch_axis}, w={self._weight})"
@@ -36,9 +40,13 @@ class Loss(HybridBlock):
         batch_axis = as_axis(self._batch_axis, array.ndim, type(self).__name__)
         return tuple(axis for axis in range(array.ndim) if axis != batch_axis)
 
-    def _per_sample(self, losses: ndarray, sample_weight: Any) -> ndarray:
+    def _per_sample(self, losses: ndarray, sample_weight: Any, reduction: str = "mean") -> ndarray:
         losses = self._weighted(losses, sample_weight)
-        return np.mean(losses, self._other_axes(losses))
+        if is_symbol(losses):
+            # A symbol may not know its axes.
+            reduce = getattr(losses.as_nd_ndarray(), reduction)
+            return reduce(axis=self._batch_axis, exclude=True).as_np_ndarray()
+        return getattr(np, reduction)(losses, self._other_axes(losses))
 
 
 class ElementwiseLoss(Loss):

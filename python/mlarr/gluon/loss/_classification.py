@@ -7,7 +7,7 @@ from typing import Any
 from mlarr import numpy as np
 from mlarr import numpy_extension as npx
 from mlarr._core import arrays
-from mlarr._core.arguments import check_choice
+from mlarr._core.arguments import check_choice, is_array
 from mlarr._graph.size import is_one
 from mlarr.gluon.block import on_np
 from mlarr.gluon.loss._base import ElementwiseLoss, Loss
@@ -115,9 +115,9 @@ class SoftmaxCrossEntropyLoss(Loss):
         if self._sparse_label:
             likelihood = npx.pick(logs, label, axis=self._axis, keepdims=True)
         else:
-            likelihood = np.sum(logs * npx.reshape_like(label, logs), self._axis, keepdims=True)
-        if sample_weight is not None:
-            sample_weight = self._aligned(arrays.as_array(sample_weight, "sample_weight"), pred)
+            likelihood = (logs * npx.reshape_like(label, logs)).sum(self._axis, keepdims=True)
+        if is_array(sample_weight):
+            sample_weight = self._aligned(sample_weight, pred)
         return self._per_sample(-likelihood, sample_weight)
 
     def _aligned(self, weights: ndarray, pred: ndarray) -> ndarray:
@@ -129,7 +129,7 @@ class SoftmaxCrossEntropyLoss(Loss):
 
 
 class KLDivLoss(Loss):
-    """The mean of `label * (log(label) - pred)`.
+    """The mean of `label * (log(label) - pred)`; after `npx.reset_np()`, the sum.
 
     `pred` holds log-probabilities, or with `from_logits` off scores for a softmax along `axis`.
     """
@@ -149,7 +149,8 @@ class KLDivLoss(Loss):
     @on_np
     def forward(self, pred: ndarray, label: ndarray, sample_weight: Any = None) -> ndarray:
         logs = pred if self._from_logits else npx.log_softmax(pred, axis=self._axis)
-        return self._per_sample(label * (_guarded_log(label) - logs), sample_weight)
+        terms = label * (_guarded_log(label) - logs)
+        return self._per_sample(terms, sample_weight, "sum" if self._is_classic else "mean")
 
 
 class HingeLoss(ElementwiseLoss):
@@ -162,14 +163,14 @@ class HingeLoss(ElementwiseLoss):
         self._margin = margin
 
     def _terms(self, pred: ndarray, label: ndarray) -> ndarray:
-        return npx.relu(self._margin - pred * label)
+        return npx.activation(self._margin - pred * label, "relu")
 
 
 class SquaredHingeLoss(HingeLoss):
     """Like `HingeLoss`, with each term squared."""
 
     def _terms(self, pred: ndarray, label: ndarray) -> ndarray:
-        return np.square(super()._terms(pred, label))
+        return super()._terms(pred, label) ** 2
 
 
 class CTCLoss(Loss):

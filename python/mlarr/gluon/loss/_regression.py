@@ -19,14 +19,15 @@ class L2Loss(ElementwiseLoss):
     """Half the mean squared difference."""
 
     def _terms(self, pred: ndarray, label: ndarray) -> ndarray:
-        return np.square(pred - label) / 2
+        difference = pred - label
+        return difference * difference / 2
 
 
 class L1Loss(ElementwiseLoss):
     """The mean absolute difference."""
 
     def _terms(self, pred: ndarray, label: ndarray) -> ndarray:
-        return np.abs(pred - label)
+        return abs(pred - label)
 
 
 class HuberLoss(ElementwiseLoss):
@@ -49,7 +50,8 @@ class HuberLoss(ElementwiseLoss):
 class PoissonNLLLoss(Loss):
     """`rate - target * log(rate)`, where `pred` is the rate, or with `from_logits` its logarithm.
 
-    `compute_full` adds Stirling's approximation of `log(target!)` for targets above 1.
+    `compute_full` adds Stirling's approximation of `log(target!)` for targets above 1. After
+    `npx.reset_np()`, as in MXNet 1, the result is one mean over the whole batch.
     """
 
     def __init__(
@@ -75,4 +77,5 @@ class PoissonNLLLoss(Loss):
             n = np.maximum(target, 1)
             stirling = n * np.log(n) - n + np.log(2 * math.pi * n) / 2
             losses = losses + np.where(target > 1, stirling, 0)
-        return self._per_sample(losses, sample_weight)
+        means = self._per_sample(losses, sample_weight)
+        return means.mean(keepdims=True) if self._is_classic else means

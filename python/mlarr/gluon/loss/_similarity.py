@@ -58,7 +58,8 @@ class CosineEmbeddingLoss(Loss):
         losses = np.where(is_similar, 1 - cosine, npx.relu(cosine - self._margin))
         if sample_weight is not None:
             sample_weight = np.reshape(sample_weight, -1)
-        return self._weighted(losses, sample_weight)
+        losses = self._weighted(losses, sample_weight)
+        return losses.reshape(-1, 1) if self._is_classic else losses
 
 
 class SDMLLoss(Loss):

@@ -17,7 +17,7 @@ __all__ = ["Dense", "Dropout", "Embedding", "Flatten", "Identity"]
 class Dense(Activated):
     """`activation(x @ weight.T + bias)`, over all but the first axis, or else over the last.
 
-    With `in_units` 0, the first batch gives that size.
+    With `in_units` 0, the first batch gives that size; with `units` 0, a loaded file does.
     """
 
     def __init__(
@@ -33,7 +33,7 @@ class Dense(Activated):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self._units = units = self._positive(units, "units")
+        self._units = units = 0 if units == 0 else self._positive(units, "units")
         self._flatten = flatten
         self.weight = self._learned("weight", (units, in_units), weight_initializer, dtype=dtype)
         self.bias = None
@@ -53,7 +53,7 @@ class Dense(Activated):
             x,
             self.weight.data(),
             values(self.bias),
-            num_hidden=self._units,
+            num_hidden=self._units or None,
             no_bias=self.bias is None,
             flatten=self._flatten,
         )

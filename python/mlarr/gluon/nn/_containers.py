@@ -131,9 +131,11 @@ class _Function(Block):
         raise error.ValueError(f"{type(self).__name__}: np, npx and nd have no function {name!r}")
 
     def forward(self, *args: Any) -> Any:
-        if isinstance(self._function, str):
-            return self._named(any(map(is_nd, args)))(*args)
-        return self._function(*args)
+        if not isinstance(self._function, str):
+            return self._function(*args)
+        if any(map(is_symbol, args)):
+            return getattr(mlarr.sym.np if args[0]._is_numpy else mlarr.sym, self._function)(*args)
+        return self._named(any(map(is_nd, args)))(*args)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({getattr(self._function, '__name__', self._function)})"
@@ -148,7 +150,7 @@ class HybridLambda(_Function, HybridBlock):
 
     def forward(self, *args: Any) -> Any:
         if callable(self._function) and _takes_module(self._function, len(args)):
-            return self._function(mlarr.nd, *args)
+            return self._function(mlarr.sym if any(map(is_symbol, args)) else mlarr.nd, *args)
         return super().forward(*args)
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlarr import error
+from mlarr import error, util
+from mlarr._core import modes
 from mlarr._core.arguments import as_int, check_choice
 from mlarr.gluon.block import HybridBlock
 from mlarr.gluon.parameter import Parameter
@@ -37,6 +38,11 @@ class Layer(HybridBlock):
         choices = f"NC{'DHW'[-rank:]}", f"N{'DHW'[-rank:]}C"
         check_choice(layout or choices[0], choices, type(self).__name__, "layout")
         return layout or choices[0]
+
+
+def follows_mxnet_1() -> bool:
+    """Whether a block that is made now takes MXNet 1's side where the versions disagree."""
+    return modes.mxnet_api == 1 or not util.is_np_array()
 
 
 def probability(value: Any, op: str, name: str) -> Any:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from mlarr import error, util
+from mlarr import error
 from mlarr import numpy as np
 from mlarr import numpy_extension as npx
 from mlarr._core import dtypes
 from mlarr._core.arguments import as_axis, is_array
 from mlarr.gluon.block import on_np
-from mlarr.gluon.nn._layer import Init, Layer, size_of
+from mlarr.gluon.nn._layer import Init, Layer, follows_mxnet_1, size_of
 from mlarr.gluon.parameter import Parameter
 from mlarr.numpy import ndarray
 
@@ -174,7 +174,7 @@ class GroupNorm(_Norm):
         super().__init__(1, *args, **kwargs)
         self._num_groups = self._positive(num_groups, "num_groups")
         self._kwargs = {"num_groups": self._num_groups, "eps": self._epsilon}
-        self._is_per_group = not util.is_np_array()
+        self._is_per_group = follows_mxnet_1()
 
     def infer_shape(self, x: ndarray, *args: Any) -> None:
         size = self._num_groups if self._is_per_group else self._channels_of(x)

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 import mlarr
-from mlarr import error, initializer, util
+from mlarr import error, initializer
 from mlarr import numpy_extension as npx
 from mlarr._core.arguments import check_choice
 from mlarr.base import _as_list
 from mlarr.gluon.block import on_np
-from mlarr.gluon.nn._layer import Init, Layer, probability
+from mlarr.gluon.nn._layer import Init, Layer, follows_mxnet_1, probability
 from mlarr.gluon.rnn import _sequences as sequences
 from mlarr.numpy import ndarray
 from mlarr.numpy_extension._rnn_packing import Packing
@@ -49,7 +49,7 @@ class _Fused(Layer):
             "p": probability(dropout, type(self).__name__, "dropout"),
             "use_sequence_length": use_sequence_length,
         }
-        self._is_packed = util.is_np_array()
+        self._is_packed = not follows_mxnet_1()
         if self._is_packed:
             options: Any = {f"{role}_initializer": init for role, init in inits.items()}
             init = initializer.RNNFused(*packing, **options)

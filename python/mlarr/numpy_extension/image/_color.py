@@ -136,9 +136,10 @@ def random_color_jitter(
     """The four changes in this order, each by up to its amount either way."""
     op = "random_color_jitter"
     amounts = (non_negative(x, op, "an amount") for x in (brightness, contrast, saturation, hue))
+    changes: list[Change] = [np.multiply, _contrast, _saturation, _hue]
     steps = [
         (change, (-amount, amount) if change is _hue else (max(1 - amount, 0), 1 + amount))
-        for change, amount in zip((np.multiply, _contrast, _saturation, _hue), amounts, strict=True)
+        for change, amount in zip(changes, amounts, strict=True)
         if amount
     ]
     return _jitter(*steps)(_as_colors(data, op))

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
-import io
-import math
 import os
-import struct
 import tarfile
 import zlib
 from collections.abc import Sequence
@@ -16,8 +12,8 @@ from typing import Any
 import numpy
 
 from mlarr import error
-from mlarr._core import files
-from mlarr._formats import foreign
+from mlarr._core import files, text
+from mlarr._formats import foreign, idx, lines
 
 type Bytes = numpy.ndarray[Any, Any]
 
@@ -46,32 +42,17 @@ class Folder:
         )
 
     def _unreadable(self, path: str, start: bytes, cause: object) -> error.ValueError:
-        # The caller has unpacked gzip, so that is not what is wrong.
+        # An archive is meant to be compressed.
         known = not start.startswith(b"\x1f\x8b") and foreign.recognize(start[: foreign.START_SIZE])
-        return error.ValueError(f"{self.op}: cannot read {path}: {known or cause}")
+        return error.ValueError(f"{self.op}: cannot read {path!r}: {known or cause}")
 
-    def idx(self, stem: str, rank: int) -> Bytes:
+    def bytes_array(self, stem: str, rank: int) -> Bytes:
         """An array of bytes in the IDX format."""
         spellings = [f"{stem}{mark}idx{rank}-ubyte{end}" for mark in "-." for end in (".gz", "")]
         path = self._find(*spellings)
         if path is None:
             raise self._missing(spellings[0])
-        packed = _contents(path)
-        # A browser may unpack a download and keep its name.
-        file: Any = io.BytesIO(packed)
-        file = gzip.GzipFile(fileobj=file) if packed.startswith(b"\x1f\x8b") else file
-        try:
-            header = file.read(4 + 4 * rank)
-            if header[:4] != bytes([0, 0, 8, rank]) or len(header) < 4 + 4 * rank:
-                raise self._unreadable(path, header + file.read(256), "it is not an IDX file")
-            shape = struct.unpack(f">{rank}I", header[4:])
-            # Deflate packs at most about 1000 bytes into one.
-            data = file.read(min(math.prod(shape), 1100 * len(packed)) + 1)
-        except _DAMAGE as cause:
-            raise self._unreadable(path, packed, cause) from None
-        if len(data) != math.prod(shape):
-            raise self._unreadable(path, header, f"its size does not fit its shape, {shape}")
-        return numpy.frombuffer(data, "uint8").reshape(shape)
+        return idx.read(path, self.op, rank)
 
     def records(self, names: Sequence[str], archive: str, classes: Sequence[int]) -> Bytes:
         """The rows of CIFAR files: a byte for each kind of label, and then the pixels."""
@@ -106,17 +87,16 @@ class Folder:
             except _DAMAGE as cause:
                 raise self._unreadable(path, start, cause) from None
         if lacking := [name for name in names if name not in found]:
-            raise error.ValueError(f"{self.op}: cannot read {path}: it lacks {lacking[0]}")
+            raise error.ValueError(f"{self.op}: cannot read {path!r}: it lacks {lacking[0]}")
         return {f"{name} in {path}": found[name] for name in names}
 
 
 def image_list(path: str) -> list[tuple[Any, ...]]:
     """The labels and the path on each line of a .lst file."""
-    data = _contents(path)
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_wide else "utf-8-sig", "surrogateescape")
+    with lines.contents(path, "ImageListDataset") as stream:
+        listed = text.decoded(stream).readlines()
     entries = []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, line in enumerate(listed, 1):
         fields = [field.strip() for field in line.strip().split("\t")]
         try:
             if len(fields) > 2:

@@ -72,7 +72,8 @@ class MNIST(_InMemory):
 
     def _read(self, folder: _archives.Folder, train: bool) -> tuple[Any, Any]:
         part = "train" if train else "t10k"
-        pictures, labels = folder.idx(f"{part}-images", 3), folder.idx(f"{part}-labels", 1)
+        pictures = folder.bytes_array(f"{part}-images", 3)
+        labels = folder.bytes_array(f"{part}-labels", 1)
         if len(pictures) != len(labels):
             raise error.ValueError(
                 f"{folder.op}: {folder.root} has {len(pictures)} images but {len(labels)} labels"
