@@ -15,6 +15,7 @@ __all__ = [
     "integer_types",
     "mx_real_t",
     "numeric_types",
+    "py_str",
     "string_types",
 ]
 
@@ -36,3 +37,7 @@ def data_dir() -> str:
 def _as_list(items: Any) -> Any:
     """A list or tuple as it is, and anything else in a list."""
     return items if isinstance(items, list | tuple) else [items]
+
+
+def py_str(text: bytes) -> str:
+    return text.decode()

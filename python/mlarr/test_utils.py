@@ -41,6 +41,10 @@ def _host(value: Any) -> Host:
     return value.asnumpy() if hasattr(value, "asnumpy") else np.asarray(value)
 
 
+def list_gpus() -> range:
+    return range(mx.num_gpus())
+
+
 def same(a: Any, b: Any) -> bool:
     """Whether two arrays have equal shapes and elements."""
     return bool(np.array_equal(_host(a), _host(b)))

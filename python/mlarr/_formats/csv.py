@@ -13,7 +13,7 @@ from mlarr._formats.lines import Host, parse_blocks, parse_number, parse_numbers
 _COMMENT = re.compile(r'(?m)(^")?#.*')
 _EMPTY_ROW = re.compile(r'[\s,;"]*')
 # A title has a letter, but is not one of the ways to write a missing value.
-_TITLE = re.compile(r"(?i)(?!(?:n/?a|nan|null|none|true|false|inf|infinity)$)[^-+.\d]*[^\W\d]")
+_TITLE = re.compile(r"(?i)(?!(?:n/?a|nan|null|none|true|false|inf|infinity)$)[^-+.\d＃]*[^\W\d]")
 
 
 def read(path: str, op: str, width: int, dtype: DType) -> Host:
@@ -46,7 +46,7 @@ class _Parser:
     def _begin(self, rows: dict[int, str]) -> None:
         self._has_begun = True
         number, line = next(iter(rows.items()))
-        unquoted = re.sub(r'"[^"]*"', "", line)
+        unquoted = re.sub(r'"[^"]*"|(?<=,)\t+', "", line)
         self._delimiter = next((mark for mark in ";\t,|" if mark in unquoted.strip()), None)
         if self._width == 1 or unquoted.endswith(","):
             self._delimiter = self._delimiter or ","

@@ -20,6 +20,7 @@ _FILES = {
     "gluon.contrib.nn": ("basic_layers",),
     "gluon.data": ("dataloader", "dataset", "sampler"),
     "gluon.data.vision": ("datasets",),
+    "gluon.model_zoo.vision": ("resnet",),
     "gluon.nn": ("activations", "basic_layers", "conv_layers"),
     "gluon.rnn": ("conv_rnn_cell", "rnn_cell", "rnn_layer"),
     "image": ("image",),
@@ -93,6 +94,9 @@ def _explain_missing_names() -> None:
 
 
 def _look_up(module: str, own: Callable[[str], Any] | None, name: str) -> Any:
+    if name == "__path__":
+        # As a package, a module lets the finder speak about the submodules that MXNet has there.
+        return []
     if own is not None:
         try:
             found = own(name)

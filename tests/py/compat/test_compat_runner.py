@@ -93,6 +93,10 @@ def test_mxnet_is_mlarr(folder):
         assert layout == [0, [-1, 0]] and _regroup(leaves, layout)[1][1] is nested[1][1]
         with pytest.raises(ModuleNotFoundError, match="mlarr.* does not have mxnet.gluon.absent$"):
             import mxnet.gluon.absent.inner
+        with pytest.raises(ModuleNotFoundError, match="does not have mxnet.base.absent$"):
+            import mxnet.base.absent
+        assert mxnet.gluon.nn.SymbolBlock is mxnet.gluon.SymbolBlock
+        assert list(mxnet.test_utils.list_gpus()) == []
         with pytest.raises(AttributeError, match="mlarr.* does not have mxnet.io.Absent$"):
             mxnet.io.Absent
         with pytest.raises(ImportError, match="'absent' from 'mlarr'"):

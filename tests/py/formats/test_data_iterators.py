@@ -183,6 +183,7 @@ def test_text_as_people_save_it(write, way):
         CSV.replace(",", ";"),
         CSV.replace(",", "  "),
         CSV.replace(",", ", "),
+        CSV.replace(",", ",\t"),
         CSV.replace("\n", ",\n,,,\n"),
         CSV.replace("-2", '"-2"'),
         f'x1,"width, in cm",größe\n{CSV}',
@@ -190,6 +191,12 @@ def test_text_as_people_save_it(write, way):
 )
 def test_csv_as_spreadsheets_save_it(write, text):
     assert read_csv(write(text)) == TABLE
+
+
+@pytest.mark.parametrize("first", ["#N/A", "NA", "null"])
+def test_a_missing_first_value_is_no_title(write, first):
+    with pytest.raises(error.ValueError, match=f"line 1, field 1: '{first}' is not a number"):
+        mx.io.CSVIter(write(f"{first}\n1\n"), 1, batch_size=1)
 
 
 def test_csv_integers_are_exact(write):

@@ -10,3 +10,12 @@ from mlarr.gluon.nn._deformable import *
 from mlarr.gluon.nn._normalization import *
 from mlarr.gluon.nn._pooling import *
 from mlarr.gluon.nn._resizing import *
+
+
+def __getattr__(name: str) -> type:
+    # As in `gluon`, it loads when it is first used.
+    if name == "SymbolBlock":
+        from mlarr.gluon._symbol_block import SymbolBlock
+
+        return SymbolBlock
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
