@@ -11,7 +11,7 @@ from mlarr._classic.attributes import Ints
 from mlarr._classic.reductions import with_an_axis
 from mlarr._classic.table import operator
 from mlarr._core import arrays
-from mlarr._core.arguments import as_axis
+from mlarr._core.arguments import as_axis, as_shape
 from mlarr._graph.size import same_size
 from mlarr.numpy import ndarray
 from mlarr.numpy._axes import with_size
@@ -99,6 +99,7 @@ def size_array(data: ndarray) -> ndarray:
 @operator("broadcast_to")
 def broadcast_to(data: ndarray, *, shape: Ints = ()) -> ndarray:
     """A size of 0 keeps the axis as it is."""
+    shape = as_shape(shape, "broadcast_to")
     old = (1,) * (len(shape) - data.ndim) + data.shape
     pairs = zip(old, shape, strict=False)
     return np.broadcast_to(data, [had if same_size(size, 0) else size for had, size in pairs])

@@ -18,6 +18,7 @@ from mlarr._jit.function import jit
 from mlarr._sparse import updates
 from mlarr.numpy import ndarray
 from mlarr.optimizer import _rules as rules
+from mlarr.optimizer._old_rules import INSTEAD_OF
 
 # From the weight, the raw gradient, the states and the attributes.
 type Step = Callable[[ndarray, ndarray, list[ndarray], SimpleNamespace], None]
@@ -56,6 +57,7 @@ def _register_update(name: str, step: Step, *states: str, lazy: bool = False, **
         is_lazy = given.pop("lazy_update", lazy) and grad.stype == "row_sparse"
         chosen = defaults | {_RENAMED.get(key, key): value for key, value in given.items()}
         numbers = {key: _as_setting(key, value) for key, value in chosen.items()}
+        numbers["is_old"] = modes.mxnet_api == 1
         with modes.Scope(recording=False):
             if is_lazy:
                 with updates.rows_of(grad, tables, name) as (rows, parts):
@@ -78,14 +80,20 @@ def _register_update(name: str, step: Step, *states: str, lazy: bool = False, **
     operator(name, auxiliary=states, shapes=alike("grad", *states), in_place=write)(signed)
 
 
-def _prepared(w: ndarray, g: ndarray, a: SimpleNamespace) -> ndarray:
-    return rules.prepared(g, w, a.rescale_grad, a.clip_gradient, a.wd)
+def _follow(
+    rule: Callable[..., None], w: ndarray, g: ndarray, state: Any, a: SimpleNamespace, *more: Any
+) -> None:
+    preparation = (a.rescale_grad, a.clip_gradient, a.wd)
+    if a.is_old and rule in INSTEAD_OF:
+        INSTEAD_OF[rule](w, g, state, *preparation, a.lr, *more)
+    else:
+        rule(w, rules.prepared(g, w, *preparation), state, a.lr, *more)
 
 
 def _descent(rule: Callable[..., None]) -> Step:
     def step(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -> None:
         velocity, momentum = (states[0], a.momentum) if states else (None, 0)
-        rule(w, _prepared(w, g, a), velocity, a.lr, momentum)
+        _follow(rule, w, g, velocity, a, momentum)
 
     return step
 
@@ -96,21 +104,21 @@ def _signum(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -
 
 
 def _adam(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -> None:
-    rules.adam(w, _prepared(w, g, a), states, a.lr, a.beta1, a.beta2, a.epsilon)
+    _follow(rules.adam, w, g, states, a, a.beta1, a.beta2, a.epsilon)
 
 
 def _adagrad(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -> None:
-    rules.adagrad(w, _prepared(w, g, a), states[0], a.lr, a.epsilon)
+    _follow(rules.adagrad, w, g, states[0], a, a.epsilon)
 
 
 def _rmsprop(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -> None:
-    rules.rmsprop(w, _prepared(w, g, a), states[0], a.lr, a.rho, a.epsilon, a.clip_weights)
+    _follow(rules.rmsprop, w, g, states[0], a, a.rho, a.epsilon, a.clip_weights)
 
 
 def _centered(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -> None:
     squares, mean, velocity = states
-    settings = (a.lr, a.rho, a.momentum, a.epsilon, a.clip_weights)
-    rules.rmsprop_centered(w, _prepared(w, g, a), (mean, squares, velocity), *settings)
+    settings = (a.rho, a.momentum, a.epsilon, a.clip_weights)
+    _follow(rules.rmsprop_centered, w, g, (mean, squares, velocity), a, *settings)
 
 
 def _ftrl(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -> None:
@@ -118,7 +126,7 @@ def _ftrl(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -> 
 
 
 def _ftml(w: ndarray, g: ndarray, states: list[ndarray], a: SimpleNamespace) -> None:
-    rules.ftml(w, _prepared(w, g, a), states, a.lr, a.beta1, a.beta2, a.epsilon, a.t)
+    _follow(rules.ftml, w, g, states, a, a.beta1, a.beta2, a.epsilon, a.t)
 
 
 _SGD, _NAG = _descent(rules.sgd), _descent(rules.nag)

@@ -80,6 +80,7 @@ def test_inputs_and_outputs_follow_the_attributes():
         (lambda x: nd.broadcast_add(x, x.T), ValueError, r"broadcast_add: .*\(2, 3\).*\(3, 2\)"),
         (lambda x: nd.elemwise_add(x, x[:1]), ValueError, "elemwise_add: shapes must match"),
         (lambda x: x.reshape(-3, 0), ValueError, r"shape \(2, 3\) into \(-3, 0\)"),
+        (lambda x: x.broadcast_to((None, 3)), TypeError, "broadcast_to: a size must be"),
         (lambda x: x.reshape(-5), ValueError, r"into \(-5,\)"),
         (lambda x: nd.split(x, 3, out=[x]), ValueError, "has 3 outputs, but out has 1"),
         (lambda x: nd.zeros(2, ctx=mlarr.gpu()), NotImplementedError, "gpu"),

@@ -6,6 +6,7 @@ from classic_rows import between, values
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mlarr import _classic, nd
+from mlarr._core import modes
 
 WEIGHT, GRADIENT = values(3, 2), values(3, 2)
 STATES = [between(0.5, 1, 3, 2), between(0.1, 0.3, 3, 2), between(0.1, 0.3, 3, 2)]
@@ -30,8 +31,8 @@ def signum(old):
     return [0.97 * W + 0.1 * numpy.sign(new := mix(old, -G, 0.8)), new]
 
 
-def adam(mean, squares):
-    mean, squares = mix(mean, G, 0.9), mix(squares, G * G, 0.999)
+def adam(mean, squares, g=G):
+    mean, squares = mix(mean, g, 0.9), mix(squares, g * g, 0.999)
     return [W - 0.1 * mean / squares**0.5, mean, squares]
 
 
@@ -91,6 +92,14 @@ def test_follows_its_formula(name):
     for actual, expected in zip([result, *states], reference(*states_of(name)), strict=True):
         assert_allclose(actual.asnumpy(), expected, 1e-5, 1e-6)
     assert_array_equal(weight.asnumpy(), WEIGHT)
+
+
+def test_mxnet_1_clips_the_decay_too(monkeypatch):
+    monkeypatch.setattr(modes, "mxnet_api", 1)
+    result = nd.adam_update(*map(nd.array, (WEIGHT, GRADIENT, *STATES[:2])), **SHARED)
+    expected = adam(*STATES[:2], (GRADIENT / 2 + 0.2 * W).clip(-0.6, 0.6))[0]
+    assert not numpy.allclose(expected, adam(*STATES[:2])[0], 1e-4)
+    assert_allclose(result.asnumpy(), expected, 1e-5, 1e-6)
 
 
 @pytest.mark.parametrize("name", MIXED)

@@ -22,7 +22,10 @@ def as_images(data: Any, op: str) -> ndarray:
 
 
 def as_range(value: Any, op: str, name: str) -> tuple[float, float]:
-    ends = tuple(map(float, as_sequence(value)))
+    try:
+        ends = tuple(map(float, as_sequence(value)))
+    except (TypeError, ValueError):
+        ends = ()
     if len(ends) != 2 or not ends[0] <= ends[1]:
         raise error.ValueError(f"{op}: {name} must be two ascending numbers, got {value}")
     return ends[0], ends[1]
