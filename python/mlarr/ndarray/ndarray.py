@@ -266,15 +266,16 @@ class NDArray(Front, abc.ABC):  # Abstract so that `np` arrays count as instance
 
     def flatten(self, inplace: bool = False) -> NDArray:
         """A matrix that keeps the first axis: a copy, or with `inplace` a view."""
-        return self._shaped(mlarr.nd.flatten(self), inplace)
+        return self._shaped("flatten", inplace)
 
     def expand_dims(self, axis: int, inplace: bool = False) -> NDArray:
-        return self._shaped(mlarr.nd.expand_dims(self, axis), inplace)
+        return self._shaped("expand_dims", inplace, axis)
 
     def squeeze(self, axis: Any = None, inplace: bool = False) -> NDArray:
-        return self._shaped(mlarr.nd.squeeze(self, axis), inplace)
+        return self._shaped("squeeze", inplace, axis)
 
-    def _shaped(self, copy: NDArray, is_view: bool) -> NDArray:
+    def _shaped(self, op: str, is_view: bool, *args: Any) -> NDArray:
+        copy = getattr(mlarr.nd, op)(self, *args)
         return _view_like(self._array, copy._array) if is_view else copy
 
     @property
