@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,6 +14,7 @@ from mlarr._jit import trees
 from mlarr.numpy import ndarray
 
 _ARRAYS = (ndarray, Front)
+_ONLY_NP = frozenset([ndarray])
 
 
 class _Calling(threading.local):
@@ -32,6 +34,11 @@ def is_nd(value: Any) -> bool:
 
 def is_symbol(value: Any) -> bool:
     return not isinstance(value, _ARRAYS) and arguments.is_symbol(value)
+
+
+def are_np(args: Iterable[Any]) -> bool:
+    """Whether there is nothing but `np` arrays. That commonest call needs no search."""
+    return _ONLY_NP.issuperset(map(type, args))
 
 
 def tensors_in(values: Iterable[Any]) -> list[Any]:
@@ -61,8 +68,12 @@ def as_nd(tree: Any) -> Any:
 def on_np[F: Callable[..., Any]](function: F) -> F:
     """Give `function` only `np` arrays. Its results have the kind of the first array passed."""
 
+    is_method = next(iter(inspect.signature(function).parameters), None) == "self"
+
     @functools.wraps(function)
     def in_kind(*args: Any, **kwargs: Any) -> Any:
+        if is_method and calling.is_nd is False and not kwargs and are_np(args[1:]):
+            return function(*args)
         kinds = [*map(is_nd, tensors_in((*args, *kwargs.values())))]
         if any(kinds):
             args, kwargs = as_np((args, kwargs))

@@ -150,7 +150,8 @@ class Replicas(Versioned):
             )
         if self._data is None:
             raise error.MXNetError(f"{self.name} has no values; call initialize() on its block")
-        self._depend()
+        if modes.current.trace is not None:
+            self._depend()
         return self._data
 
     def _array(self, device: Device | None = None) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import importlib
 import inspect
@@ -11,15 +10,14 @@ from typing import Any
 
 import mlarr
 from mlarr import error
-from mlarr import numpy as np
 from mlarr._core import modes
 from mlarr._core.arrays import unwrapped
-from mlarr._jit import trees
 from mlarr._jit.function import Jitted
 from mlarr.device import current_device
 from mlarr.gluon import _changes, _hooks
 from mlarr.gluon._hooks import Hook, HookHandle
-from mlarr.gluon._kinds import as_np, calling, is_nd, is_symbol, on_np, tensors_in
+from mlarr.gluon._kinds import are_np, as_np, calling, is_nd, is_symbol, on_np, tensors_in
+from mlarr.gluon._last_call import NO_CALL, remembered, with_zeros
 from mlarr.gluon._parameter_dict import ParameterDict
 from mlarr.gluon._stored import StoredTree
 
@@ -66,15 +64,19 @@ class Block(StoredTree):
             child.hybridize(active, **options)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if "_forward_hooks" not in vars(self):
-            raise error.MXNetError(f"{type(self).__name__}: call super().__init__() first")
+        try:
+            before, after = self._forward_pre_hooks, self._forward_hooks
+        except AttributeError:
+            raise error.MXNetError(
+                f"{type(self).__name__}: call super().__init__() first"
+            ) from None
         if not (args or kwargs) and self._is_child and self._needs_input():
             # MXNet 2.0's `_children` holds weak references, which containers call for the blocks.
             return self
-        for hook in [*self._forward_pre_hooks.values()]:
+        for hook in [*before.values()] if before else ():
             hook(self, args)
         result = self._dispatch(args, kwargs)
-        for hook in [*self._forward_hooks.values()]:
+        for hook in [*after.values()] if after else ():
             hook(self, args, result)
         return result
 
@@ -90,17 +92,19 @@ class Block(StoredTree):
 
     def _dispatch(self, args: Any, kwargs: Any) -> Any:
         """Run in the kind, and on the device, of the first array."""
-        tensors = tensors_in((*args, *kwargs.values()))
-        if not tensors:
+        if args and not kwargs and are_np(args):
+            runs_on_nd, device = False, args[0]._device
+        elif not (tensors := tensors_in((*args, *kwargs.values()))):
             return self._call(args, kwargs)
-        if any(map(is_symbol, tensors)):
-            if not all(map(is_symbol, tensors)):
-                raise error.TypeError(f"{type(self).__name__}: got both symbols and arrays")
+        elif not any(map(is_symbol, tensors)):
+            runs_on_nd, device = is_nd(tensors[0]), unwrapped(tensors[0])._device
+        elif all(map(is_symbol, tensors)):
             return self._call_on_symbols(args, kwargs)
-        runs_on_nd, outer = is_nd(tensors[0]), calling.is_nd
+        else:
+            raise error.TypeError(f"{type(self).__name__}: got both symbols and arrays")
+        outer = calling.is_nd
         if outer is None and self._ran_on_nd is not runs_on_nd:
             self._remember_kind(runs_on_nd)
-        device = unwrapped(tensors[0])._device
         calling.is_nd = runs_on_nd
         calling.depth += 1
         try:
@@ -127,7 +131,7 @@ class Block(StoredTree):
     def _finish_init(self, *args: Any) -> None:
         """Initialize the parameters that waited for the first arguments."""
         waiting = [each for each in self._names.params.values() if each._pending is not None]
-        if not all(each._has_shape() for each in waiting):
+        if waiting and not all(each._has_shape() for each in waiting):
             self.infer_shape(*as_np(args))
         for parameter in waiting:
             parameter._finish_deferred_init()
@@ -136,7 +140,7 @@ class Block(StoredTree):
         self._finish_init(*args)
         self._depend()
         result = self.forward(*args, **kwargs)
-        if isinstance(result, list | tuple) and len({*map(is_nd, tensors_in(result))}) > 1:
+        if isinstance(result, (list, tuple)) and len({*map(is_nd, tensors_in(result))}) > 1:
             raise error.TypeError(
                 f"{type(self).__name__}: forward returned both np and nd arrays;"
                 " use as_np_ndarray() or as_nd_ndarray()"
@@ -172,14 +176,6 @@ class Block(StoredTree):
         print(_hooks.summary(self, inputs))
 
 
-@dataclasses.dataclass(slots=True)
-class _Like:
-    """What is remembered of an array."""
-
-    shape: tuple[int, ...]
-    dtype: Any
-
-
 class HybridBlock(Block):
     """A block that can be compiled as a whole.
 
@@ -188,7 +184,7 @@ class HybridBlock(Block):
     """
 
     _compiled: Jitted | None = None
-    _remembered: tuple[trees.Structure, list[Any]] = (None, [None])
+    _remembered = NO_CALL
     # Whether a block below this one has a hook, and when that was found.
     _watched = (False, -1)
     # The built-in layer's `forward` that a subclass's `hybrid_forward` has replaced.
@@ -274,15 +270,11 @@ class HybridBlock(Block):
         return _symbolic().call(self, args, kwargs)
 
     def _remember(self, args: Any, kwargs: Any) -> None:
-        leaves, structure = trees.flatten((args, kwargs), unwrap=True)
-        likes = [_Like(x.shape, x.dtype) if isinstance(x, np.ndarray) else x for x in leaves]
-        vars(self)["_remembered"] = (structure, likes)
+        vars(self)["_remembered"] = remembered(args, kwargs)
 
     def _last_call(self) -> Any:
         """Zeros like the arguments of the last outermost call, as (args, kwargs); or None."""
-        structure, likes = self._remembered
-        leaves = [np.zeros(x.shape, x.dtype) if type(x) is _Like else x for x in likes]
-        return trees.unflatten(structure, leaves)
+        return with_zeros(self._remembered)
 
     def _call(self, args: Any, kwargs: Any) -> Any:
         if modes.current.trace is None and (self._compiled is not None or calling.depth == 1):
