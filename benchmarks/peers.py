@@ -7,7 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-PACKAGES = ("torch==2.13.0", "jax==0.10.2", "numpy")
+PACKAGES = (
+    "onnx==1.24.0",
+    "onnxruntime==1.32.0",
+    "transformers==5.27.1",
+    "torch==2.13.0",
+    "jax==0.10.2",
+    "numpy",
+)
 # These need a python3 of version 3.11 or older.
 MXNET_PACKAGES = ("mxnet==2.0.0b1", "numpy==1.23.5")
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import resource
 import statistics
 import time
 from collections.abc import Sequence
@@ -106,7 +105,8 @@ def bench(options: argparse.Namespace) -> None:
         "median": statistics.median(later),
         "90th_percentile": sorted(later)[len(later) * 9 // 10],
     }
-    peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    with open("/proc/self/status") as status:
+        peak = 1024 * int(status.read().partition("VmHWM:")[2].split()[0])
     if options.json:
         facts = {"target": model.target, "calls": len(times), "peak_bytes": peak}
         print(json.dumps(facts | {f"{name}_seconds": each for name, each in seconds.items()}))
