@@ -8,6 +8,7 @@
 #include "lowering/graph/Passes.h"
 #include "lowering/linalg/Passes.h"
 #include "lowering/math/Passes.h"
+#include "lowering/sparse/Passes.h"
 
 #include "mlir-c/RegisterEverything.h"
 #include "mlir/CAPI/IR.h"
@@ -27,4 +28,5 @@ void mlarr::registerPasses() {
   registerLinalgLowering();
   registerGraphLowering();
   registerMathPasses();
+  registerSparseLowering();
 }

@@ -12,5 +12,6 @@ void mlarr::registerDerivatives(mlir::DialectRegistry &registry) {
     defineLayerVjps(*context);
     defineLayoutVjps(*context);
     defineMatrixVjps(*context);
+    defineSparseVjps(*context);
   });
 }

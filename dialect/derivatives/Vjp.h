@@ -70,6 +70,7 @@ void defineAxisVjps(mlir::MLIRContext &context);
 void defineLayerVjps(mlir::MLIRContext &context);
 void defineLayoutVjps(mlir::MLIRContext &context);
 void defineMatrixVjps(mlir::MLIRContext &context);
+void defineSparseVjps(mlir::MLIRContext &context);
 
 void registerDerivatives(mlir::DialectRegistry &registry);
 

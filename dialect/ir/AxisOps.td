@@ -14,14 +14,17 @@ class Mlarr_ReduceOp<string mnemonic, string ruleName, string domainName,
   let hasFolder = 1;
 }
 
+let storageRule = "total" in
 def Mlarr_SumOp : Mlarr_ReduceOp<"sum", "reduce", "Any", "Sum; on bools, any">;
 def Mlarr_ProdOp : Mlarr_ReduceOp<"prod", "reduce", "Any", "Product; on bools, all">;
 def Mlarr_MaxOp : Mlarr_ReduceOp<"max", "reduceNonEmpty", "Any", "Maximum; NaN wins">;
 def Mlarr_MinOp : Mlarr_ReduceOp<"min", "reduceNonEmpty", "Any", "Minimum; NaN wins">;
+let storageRule = "total" in
 def Mlarr_MeanOp : Mlarr_ReduceOp<"mean", "reduce", "Float", "Mean", [Mlarr_Composite]>;
 def Mlarr_NormOp : Mlarr_ReduceOp<"norm", "reduce", "Float",
     "Euclidean norm; its squares neither overflow nor underflow", [Mlarr_Composite]> {
   let hasFolder = 0;
+  let storageRule = "total";
 }
 
 class Mlarr_AlongAxisOp<string mnemonic, string ruleName, string domainName,
@@ -50,6 +53,7 @@ def Mlarr_LogSoftmaxOp : Mlarr_AlongAxisOp<"log_softmax", "alongAxis", "Float",
 
 def Mlarr_MatmulOp : Mlarr_RuledOp<"matmul", "matmul"> {
   let summary = "Product over the last two axes; leading axes broadcast";
+  let storageRule = "matmul";
   let arguments = (ins Mlarr_Tensor:$lhs, Mlarr_Tensor:$rhs);
 }
 
@@ -57,6 +61,7 @@ def Mlarr_FullyConnectedOp
     : Mlarr_RuledOp<"fully_connected", "fullyConnected", [Mlarr_Composite]> {
   let summary = "`input @ weight.T + bias`, over the input's last axis";
   let domain = "Number";
+  let storageRule = "fullyConnected";
   let arguments = (ins Mlarr_Tensor:$input, Mlarr_Tensor:$weight,
                        Optional<Mlarr_Tensor>:$bias);
 }

@@ -53,6 +53,11 @@ class Mlarr_RuledOp<string mnemonic, string ruleName, list<Trait> traits = []>
   string rule = ruleName;
   // The operand dtypes that the op computes on: a value of `mlarr::Domain`.
   string domain = "Any";
+  // The function in `storage_rules` that handles sparse operands.
+  string storageRule = "fallBack";
+  // For an elementwise op, a C++ condition on the operands `a`, `b` and `c`
+  // under which the result is zero. An operand of unknown value is NaN.
+  string zeroIf = "false";
 
   let results = (outs Mlarr_Tensor:$result);
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";

@@ -1,6 +1,6 @@
 #include "dialect/ir/Inference.h"
 
-#include "dialect/rules/OpCall.h"
+#include "dialect/rules/StorageRules.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -216,6 +216,14 @@ LogicalResult reifyByRule(Operation *op, OpBuilder &builder,
   } catch (const Error &error) {
     return op->emitError(error.what());
   }
+}
+
+StorageChoice chooseStorageByRule(Operation *op,
+                                  std::vector<StorageType> storages,
+                                  std::vector<Known> values) {
+  RuleInput input(op->getName().getStringRef(), op->getOperands(),
+                  op->getAttrDictionary());
+  return chooseStorage(input.call, std::move(storages), std::move(values));
 }
 
 } // namespace mlarr

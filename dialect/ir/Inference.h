@@ -7,6 +7,9 @@
 
 namespace mlarr {
 
+struct StorageChoice;
+struct StorageType;
+
 std::optional<DType> dtypeOf(mlir::Type elementType);
 mlir::Type elementTypeOf(DType dtype, mlir::MLIRContext *context);
 
@@ -23,5 +26,10 @@ mlir::LogicalResult inferByRule(llvm::StringRef opName,
 /// Emits the results' dynamic sizes as arithmetic on the operands' sizes.
 mlir::LogicalResult reifyByRule(mlir::Operation *op, mlir::OpBuilder &builder,
                                 mlir::ReifiedRankedShapedTypeDims &shapes);
+
+/// Runs the op's storage rule. Throws an Error if the op is malformed.
+StorageChoice chooseStorageByRule(mlir::Operation *op,
+                                  std::vector<StorageType> storages,
+                                  std::vector<double> values);
 
 } // namespace mlarr

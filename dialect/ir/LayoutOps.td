@@ -21,10 +21,12 @@ def Mlarr_BroadcastToOp : Mlarr_ToShapeOp<"broadcast_to", "broadcastTo"> {
 
 def Mlarr_ReshapeOp : Mlarr_ToShapeOp<"reshape", "reshape"> {
   let summary = "The same elements, in row-major order, in another shape";
+  let storageRule = "reshape";
 }
 
 def Mlarr_TransposeOp : Mlarr_RuledOp<"transpose", "transpose"> {
   let summary = "Axis i of the result is axis `axes[i]` of the input";
+  let storageRule = "transpose";
   let arguments = (ins Mlarr_Tensor:$input, DenseI64ArrayAttr:$axes);
   let hasFolder = 1;
   let hasCanonicalizeMethod = 1;
@@ -32,6 +34,7 @@ def Mlarr_TransposeOp : Mlarr_RuledOp<"transpose", "transpose"> {
 
 def Mlarr_ConcatenateOp : Mlarr_RuledOp<"concatenate", "concatenate"> {
   let summary = "Join tensors along an axis";
+  let storageRule = "concatenate";
   let arguments = (ins Variadic<Mlarr_Tensor>:$inputs, I64Attr:$axis);
   let hasFolder = 1;
 }
@@ -49,6 +52,7 @@ defvar Mlarr_WindowFormat = [{
 
 def Mlarr_SliceOp : Mlarr_RuledOp<"slice", "slice", [AttrSizedOperandSegments]> {
   let summary = "Read a strided window";
+  let storageRule = "slice";
   let arguments = !con((ins Mlarr_Tensor:$input), Mlarr_Window);
   let assemblyFormat =
       !strconcat("$input", Mlarr_WindowFormat, "`:` type($input) `->` type($result)");
@@ -66,6 +70,7 @@ def Mlarr_UpdateOp : Mlarr_RuledOp<"update", "update", [AttrSizedOperandSegments
 
 def Mlarr_GatherOp : Mlarr_RuledOp<"gather", "gather"> {
   let summary = "`input[:, ..., indices[0], indices[1], ...]`";
+  let storageRule = "gather";
   let description = [{
     The indices broadcast against each other and address consecutive axes from
     `axis` on. Their shape takes the place of those axes. Float indices truncate.

@@ -13,5 +13,6 @@ include "dialect/ir/MatrixOps.td"
 include "dialect/ir/ProgramOps.td"
 include "dialect/ir/RandomOps.td"
 include "dialect/ir/SearchOps.td"
+include "dialect/ir/SparseOps.td"
 
 #endif

@@ -19,6 +19,13 @@ LogicalResult verifyFailure(Op op) {
   return success();
 }
 
+/// Whether two tensor types differ at most in their encodings.
+bool haveSameElements(Type a, Type b) {
+  auto first = cast<ShapedType>(a), second = cast<ShapedType>(b);
+  return first.getShape() == second.getShape() &&
+         first.getElementType() == second.getElementType();
+}
+
 } // namespace
 
 LogicalResult GradientOp::verify() {
@@ -27,7 +34,7 @@ LogicalResult GradientOp::verify() {
     return emitOpError("needs a cotangent of each output's type, got (")
            << getCotangents().getTypes() << ") for (" << getOutputs().getTypes()
            << ")";
-  if (!llvm::equal(getVariables().getTypes(), getResultTypes()))
+  if (!llvm::equal(getVariables().getTypes(), getResultTypes(), haveSameElements))
     return emitOpError("needs a result of each variable's type, got (")
            << getResultTypes() << ") for (" << getVariables().getTypes() << ")";
   for (auto [position, variable] : llvm::enumerate(getVariables()))

@@ -1,6 +1,7 @@
 #include "dialect/rules/OpTable.h"
 
 #include "dialect/rules/Rules.h"
+#include "dialect/rules/StorageRules.h"
 
 #include <algorithm>
 

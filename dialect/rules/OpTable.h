@@ -33,6 +33,11 @@ struct Parameter {
 };
 
 class OpCall;
+struct StorageCall;
+struct StorageChoice;
+
+/// The value of every element of an operand, or NaN if that is not known.
+using Known = double;
 
 struct OpInfo {
   std::string_view name; ///< Without the dialect's prefix.
@@ -43,6 +48,9 @@ struct OpInfo {
   bool differentiable;
   std::vector<Parameter> operands;
   std::vector<Parameter> attributes;
+  StorageChoice (*storageRule)(const StorageCall &);
+  /// Whether an elementwise op gives zero for these operands.
+  bool (*givesZero)(Known, Known, Known);
 };
 
 /// Every op that has a rule, sorted by name.

@@ -27,6 +27,9 @@ Rule windows, overlapAdd, convolution, deconvolution, filter, packedFilter,
 // SearchRules.cpp
 Rule searchsorted, nonzero, topK;
 
+// SparseRules.cpp
+Rule convert, sample, fromEntries, assemble, storedCount, stored;
+
 // MatrixRules.cpp
 Rule cholesky, solve, det, qr, svd, eigh, eig, pinv;
 

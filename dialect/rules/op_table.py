@@ -48,7 +48,9 @@ def row(op: Record, records: dict[str, Record]) -> str:
     flags = json.dumps(["Mlarr_Broadcasting" in traits, "Mlarr_NonDifferentiable" not in traits])
     return (
         f'{{"{op["opName"]}", "{op["rule"]}", rules::{op["rule"]}, Domain::{op["domain"]}, '
-        f"{flags[1:-1]}, {{{', '.join(operands)}}}, {{{', '.join(attributes)}}}}},\n"
+        f"{flags[1:-1]}, {{{', '.join(operands)}}}, {{{', '.join(attributes)}}}, "
+        f"storage_rules::{op['storageRule']}, [](Known a, Known b, Known c) "
+        f"{{ return (void)a, (void)b, (void)c, {op['zeroIf']}; }}}},\n"
     )
 
 

@@ -22,6 +22,8 @@ bool areSizes(TypeRange types) {
 }
 
 bool isPrimitive(Operation *op) {
+  if (op->getParentOfType<KernelOp>())
+    return true;
   Dialect *dialect = op->getDialect();
   if (isa_and_present<arith::ArithDialect>(dialect))
     return areSizes(op->getOperandTypes()) && areSizes(op->getResultTypes());
@@ -32,7 +34,7 @@ bool isPrimitive(Operation *op) {
     return hasPrimitiveIndices(gather);
   if (auto scatter = dyn_cast<ScatterOp>(op))
     return hasPrimitiveIndices(scatter);
-  return !op->hasTrait<Composite>() &&
+  return !op->hasTrait<Composite>() && !op->hasAttr("storage") &&
          !isa<WatchOp, GradientOp, RaiseOp, MathCallOp, LapackCallOp,
               FilterCallOp>(op);
 }

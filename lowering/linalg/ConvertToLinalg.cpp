@@ -110,7 +110,7 @@ LogicalResult convertOp(Converter &c, Operation *op) {
                    ? failure()
                    : define(convert(c, op));
       })
-      .Case<LoopOp, CondOp>([&](auto op) { return convert(c, op); })
+      .Case<LoopOp, CondOp, KernelOp>([&](auto op) { return convert(c, op); })
       .Case([&](ConstantOp op) -> LogicalResult {
         auto literal = dyn_cast<DenseElementsAttr>(op.getValue());
         if (!literal)

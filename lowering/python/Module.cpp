@@ -6,6 +6,7 @@
 #include "lowering/object/Link.h"
 #include "lowering/object/Symbols.h"
 #include "lowering/python/Precompiled.h"
+#include "lowering/sparse/Encodings.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
@@ -74,6 +75,12 @@ NB_MODULE(_compiler, module) {
   mlarr::registerPasses();
   module.def("register", &registerWith, nb::arg("context"),
              "Load the mlarr dialect into an mlir.ir.Context.");
+  module.def(
+      "uses_storage",
+      [](nb::handle op) {
+        return mlarr::sparse::usesStorage(unwrapModule(op));
+      },
+      nb::arg("module"), "Whether a module needs the sparse pipelines.");
   module.def("emit_shared_object", &emitSharedObject, nb::arg("module"),
              nb::arg("target"), nb::arg("math_library"),
              "Compile and link a module in the LLVM dialect. math_library is "

@@ -96,6 +96,24 @@ def infer(
 ) -> tuple[tuple[_Type, ...], tuple[tuple[SizeExpr, bool], ...]]:
     """The result types, and sizes that must be zero (True) or not negative (False)."""
 
+def infer_storage(
+    op: Op,
+    operands: Iterable[tuple[DType, tuple[Any, ...], str, float | None]],
+    attributes: Mapping[str, Any],
+) -> tuple[tuple[str, ...], bool, int | None]:
+    """The results' storages, whether the op densifies, and the operand whose indices it keeps.
+
+    An operand ends with its storage, which is "" if dense, and its value if it is a known number.
+    """
+
+def describe_storage(
+    text: str,
+) -> tuple[str, tuple[tuple[int, str, bool, int, int], ...], tuple[tuple[str, int, DType], ...]]:
+    """An encoding's canonical text, its levels, and the index arrays that precede the values.
+
+    A level is (axis, format, unique, floordiv or 0, mod or 0); an array is (kind, level, dtype).
+    """
+
 def operand_dtypes(op: Op, operands: Iterable[DType | float]) -> tuple[DType, ...]: ...
 def scalar_bytes(number: float, dtype: DType) -> bytes: ...
 def default_float() -> DType: ...

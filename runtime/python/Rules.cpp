@@ -1,4 +1,5 @@
 // The shape and dtype rules, for the tracer.
+#include "dialect/rules/StorageRules.h"
 #include "runtime/python/Op.h"
 
 #include <nanobind/stl/string.h>
@@ -27,14 +28,20 @@ nb::tuple termsOf(const Dim &size) {
                         }));
 }
 
-/// Returns ((dtype, shape), ...) and the assumptions ((size, is_zero), ...).
-nb::tuple infer(nb::handle op, nb::handle operands, nb::dict attributes) {
+/// Each operand starts with its dtype and its shape.
+OpCall readCall(nb::handle op, nb::handle operands, nb::dict attributes) {
   OpCall call(opOf(op));
   for (nb::handle operand : operands)
     call.operands.push_back(
         {readDType(operand[0]),
          std::get<Dims>(readAttribute(ParameterKind::Sizes, operand[1]))});
   call.attributes = readAttributes(*call.op, attributes);
+  return call;
+}
+
+/// Returns ((dtype, shape), ...) and the assumptions ((size, is_zero), ...).
+nb::tuple infer(nb::handle op, nb::handle operands, nb::dict attributes) {
+  OpCall call = readCall(op, operands, attributes);
   nb::tuple results = mapToTuple(call.infer(), [](const TensorType &type) {
     return nb::make_tuple(
         toPython(type.dtype),
@@ -46,6 +53,40 @@ nb::tuple infer(nb::handle op, nb::handle operands, nb::dict attributes) {
                               assumption.relation ==
                                   Assumption::Relation::Zero);
       }));
+}
+
+/// Each operand is (dtype, shape, storage, number or None).
+nb::tuple inferStorage(nb::handle op, nb::handle operands,
+                       nb::dict attributes) {
+  OpCall call = readCall(op, operands, attributes);
+  std::vector<StorageType> storages;
+  std::vector<Known> values;
+  for (nb::handle operand : operands) {
+    storages.push_back(StorageType::parse(nb::cast<std::string>(operand[2])));
+    values.push_back(operand[3].is_none() ? kUnknown
+                                          : double(nb::float_(operand[3])));
+  }
+  StorageChoice choice = chooseStorage(call, storages, values);
+  nb::str result(choice.result.text().c_str());
+  return nb::make_tuple(
+      mapToTuple(call.infer(), [&](const TensorType &) { return result; }),
+      choice.fallsBack,
+      choice.pattern ? nb::object(nb::int_(*choice.pattern)) : nb::none());
+}
+
+nb::tuple describeStorage(const std::string &text) {
+  StorageType storage = StorageType::parse(text);
+  auto describeLevel = [](const Level &level) {
+    return nb::make_tuple(level.axis, nameOf(level.format), level.unique,
+                          level.divisor, level.modulus);
+  };
+  auto describePart = [](const IndexArray &part) {
+    return nb::make_tuple(part.isPositions ? "positions" : "coordinates",
+                          part.level, toPython(part.dtype));
+  };
+  return nb::make_tuple(storage.text(),
+                        mapToTuple(storage.levels, describeLevel),
+                        mapToTuple(storage.parts(), describePart));
 }
 
 /// Each operand is a dtype or a Python number.
@@ -89,6 +130,8 @@ void bindRules(nb::module_ &module) {
   bindSizeFunction(module, "size_max", maxOf);
 
   module.def("infer", infer);
+  module.def("infer_storage", inferStorage);
+  module.def("describe_storage", describeStorage);
   module.def("operand_dtypes", operandDTypes);
   module.def("scalar_bytes", scalarBytes);
   module.def("default_float", [] { return toPython(defaultFloat()); });

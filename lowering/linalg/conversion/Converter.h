@@ -106,6 +106,9 @@ mlir::LogicalResult convert(Converter &c, CondOp op);
 /// converts them.
 mlir::LogicalResult convertInline(Converter &c, mlir::Block &block);
 
+// Kernels.cpp
+mlir::LogicalResult convert(Converter &c, KernelOp op);
+
 // Reductions.cpp
 Tensor convert(Converter &c, SumOp op);
 Tensor convert(Converter &c, ProdOp op);

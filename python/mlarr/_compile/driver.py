@@ -26,8 +26,15 @@ _passmanager = importlib.import_module("mlir.passmanager")
 _native = importlib.import_module("mlarr._compiler")
 _emit = importlib.import_module("mlarr._compile.emit")
 
+# These stages leave dense ops and loops, and are skipped if there is nothing else.
+_SPARSE_PIPELINES = {
+    "storage": "mlarr-storage-pipeline",
+    "sparse": "mlarr-sparse-pipeline",
+    "sparsified": "mlarr-sparsify-pipeline",
+}
 # The pipeline that leads to each stage, in order.
 PIPELINES = {
+    **_SPARSE_PIPELINES,
     "primitives": "mlarr-graph-pipeline",
     "linalg": "mlarr-linalg-pipeline",
     "loops": "mlarr-loops-pipeline{{target={target}}}",
@@ -124,8 +131,10 @@ def stage_text(make_module: Callable[[], ir.Module], stage: str, target: str) ->
 
 def _lower(module: ir.Module, last_stage: str, target: str, done: str | None = None) -> ir.Module:
     first = [None, *PIPELINES].index(done)
+    is_dense = done is None and not _native.uses_storage(module)
     for stage, pipeline in [*PIPELINES.items()][first:]:
-        _pass_manager(pipeline.format(target=target)).run(module.operation)
+        if not (is_dense and stage in _SPARSE_PIPELINES):
+            _pass_manager(pipeline.format(target=target)).run(module.operation)
         if stage == last_stage:
             break
     return module
