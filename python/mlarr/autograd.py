@@ -20,6 +20,7 @@ __all__ = [
     "Function",
     "NDArray",
     "backward",
+    "get_symbol",
     "grad",
     "is_recording",
     "is_training",
@@ -184,3 +185,16 @@ def grad(
     is_sequence = isinstance(variables, list | tuple)
     pairs = zip(results, variables if is_sequence else [variables], strict=True)
     return [result if is_array(given) else result.as_nd_ndarray() for result, given in pairs]
+
+
+def get_symbol(x: Any) -> Any:
+    """A symbol that computes the recorded array `x`, for inputs of the sizes that it had.
+
+    The arrays that `x` came from are the variables var0, var1, ..., in the order of their use.
+    One that has a single element and no gradient is a constant.
+    """
+    from mlarr.symbol._export.tape import recorded_symbol
+
+    (array,) = _as_arrays(x, "get_symbol", "x")
+    symbol = recorded_symbol(array)
+    return symbol.as_np_ndarray() if array is x else symbol

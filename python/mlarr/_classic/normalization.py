@@ -117,9 +117,6 @@ def group_norm(
     eps: float = 1e-5,
     output_mean_var: bool = False,
 ) -> Any:
-    # MXNet 1.x scales each group, and 2.0 each channel.
-    if data.ndim > 1 and num_groups > 0 and gamma.shape == beta.shape == (num_groups,):
-        gamma, beta = (np.repeat(each, data.shape[1] // num_groups) for each in (gamma, beta))
     return npx.group_norm(data, gamma, beta, num_groups, eps, output_mean_var)
 
 

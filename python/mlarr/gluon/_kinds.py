@@ -21,6 +21,7 @@ class _Calling(threading.local):
     # Whether the innermost running block works on `nd` arrays; None outside blocks.
     is_nd: bool | None = None
     depth = 0
+    block: Any = None
     # Arrays that a 1.x subclass passes to a built-in layer in place of its parameters' values.
     stand_ins: dict[Any, ndarray] | None = None
 

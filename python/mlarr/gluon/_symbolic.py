@@ -26,6 +26,11 @@ if TYPE_CHECKING:
     from mlarr.gluon.block import HybridBlock
     from mlarr.numpy import ndarray
 
+_LAYER_HINTS = (
+    *("activation", "batchnorm", "convolution", "deconvolution", "dropout", "embedding"),
+    *("fullyconnected", "instancenorm", "leakyrelu", "pooling"),
+)
+
 
 class _Variables(dict[Parameter, Any]):
     """What `Parameter.data` gives while a block runs on symbols."""
@@ -56,6 +61,25 @@ def _in_kind(tree: Any, is_numpy: bool) -> Any:
     return trees.unflatten(structure, map(converted, leaves))
 
 
+def _layer_name(block: Any, hint: str) -> str | None:
+    """MXNet 1.x calls a built-in layer's node `<prefix>fwd`, and programs find features by that."""
+    is_builtin = type(block).forward.__module__.startswith("mlarr.gluon.nn.")
+    return f"{block.prefix}fwd" if is_builtin and hint in _LAYER_HINTS else None
+
+
+def _name_in_running_layer(op: Any) -> str | None:
+    return None if calling.block is None else _layer_name(calling.block, op.name.lower())
+
+
+class _NodeNames(name.Prefix):
+    def __init__(self, block: HybridBlock) -> None:
+        super().__init__(block.prefix)
+        self._block = block
+
+    def get(self, name: str | None, hint: str) -> str:
+        return (not name and _layer_name(self._block, hint)) or super().get(name, hint)
+
+
 def _name_variables(block: HybridBlock) -> None:
     """Variables with one name are one input, so a bare "weight" gets its block's prefix."""
     for _, owner in block._blocks():
@@ -69,7 +93,7 @@ def call(block: HybridBlock, args: Any, kwargs: Any) -> Any:
     """The block's result for symbols, in which `Parameter.var()` stands for each parameter."""
     _name_variables(block)
     is_numpy = tensors_in((args, kwargs))[0]._is_numpy
-    with name.Prefix(block.prefix), _standing_in(_Variables()):
+    with _NodeNames(block), _standing_in(_Variables()):
         try:
             return _call_directly(block, args, kwargs, is_numpy)
         except (error.TypeError, AttributeError) as cause:
@@ -128,7 +152,9 @@ def _call_by_tracing(
         return parameter.var()
 
     with _standing_in(None):
-        result = symbolize(forward, inputs, symbol_for, type(block).__name__)
+        result = symbolize(
+            forward, inputs, symbol_for, _name_in_running_layer, type(block).__name__
+        )
     return trees.unflatten(result.structure, result.outputs)
 
 
@@ -218,7 +244,7 @@ def as_symbol(block: HybridBlock) -> tuple[Any, dict[str, Any]]:
         return symbols[parameter]
 
     with name.NameManager(), _standing_in(None):
-        result = symbolize(forward, inputs, symbol_for, "export")
+        result = symbolize(forward, inputs, symbol_for, _name_in_running_layer, "export")
     if not result.free_axes and any(example.ndim for example in examples):
         shapes = ", ".join(str(example.shape) for example in examples)
         warnings.warn(f"export: the graph is right only for the shapes {shapes}", stacklevel=4)

@@ -107,13 +107,14 @@ class Block(StoredTree):
             self._remember_kind(runs_on_nd)
         calling.is_nd = runs_on_nd
         calling.depth += 1
+        outer_block, calling.block = calling.block, self
         try:
             if device is None or device is current_device():
                 return self._call(args, kwargs)
             with device:
                 return self._call(args, kwargs)
         finally:
-            calling.is_nd = outer
+            calling.is_nd, calling.block = outer, outer_block
             calling.depth -= 1
 
     def _remember_kind(self, runs_on_nd: bool) -> None:

@@ -295,7 +295,9 @@ class NDArray(Front, abc.ABC):  # Abstract so that `np` arrays count as instance
         return wrap(part) if part.ndim or allows_no_axes() else wrap(part).reshape(1)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._array[_key(key)] = unwrapped(value)
+        # As in MXNet, `x[:]` is the whole array even if that has no axes.
+        is_whole = not self._array.ndim and isinstance(key, slice) and key == slice(None)
+        self._array[... if is_whole else _key(key)] = unwrapped(value)
 
     def slice_assign(self, rhs: Any, begin: Any, end: Any, step: Any) -> NDArray:
         """Write to the slices that `begin`, `end` and `step` give for the first axes."""

@@ -153,6 +153,7 @@ def group_norm(
 ) -> Any:
     """Normalize each group of each sample's channels; then scale and shift each channel.
 
+    As in MXNet 1.x, `gamma` and `beta` may instead have an element for each group.
     `output_mean_var` makes the result a list, which goes on with the mean and
     `sqrt(variance + eps)`, of shape (batch, num_groups).
     """
@@ -163,11 +164,14 @@ def group_norm(
     if groups < 1 or channels % groups != 0:
         raise error.ValueError(f"{op}: {channels} channels do not divide into {groups} group(s)")
     split = (groups, channels // groups)
-    gamma, beta = (
-        arrays.reshaped(each, (*split, *each.shape[1:]))
-        for each in _per_channel(data, 1, op, gamma=gamma, beta=beta)
-    )
     grouped = arrays.reshaped(data, (batch, *split, *rest))
+    if arrays.as_array(gamma, op).shape == (groups,):
+        gamma, beta = _per_channel(grouped, 1, op, gamma=gamma, beta=beta)
+    else:
+        gamma, beta = (
+            arrays.reshaped(each, (*split, *each.shape[1:]))
+            for each in _per_channel(data, 1, op, gamma=gamma, beta=beta)
+        )
     result, mean, variance = _normalize(grouped, gamma, beta, range(2, grouped.ndim), eps)
     result = arrays.reshaped(result, data.shape)
     if not output_mean_var:

@@ -31,6 +31,8 @@ def _foreach(
     varying = body.rows + len(in_state_locs)
 
     def step(rows: list[ndarray], states: list[ndarray]) -> Any:
+        # As in `nd`, a row of a vector is a vector.
+        rows = [row if row.ndim else row.reshape(1) for row in rows]
         results = _run_body(body, [*rows, *states, *inputs[varying:]])
         return results[:num_out_data], results[num_out_data:]
 

@@ -251,7 +251,7 @@ class Inference:
             if not missing:
                 continue
             given = {
-                name: shape[body.positions[name] < body.rows :]
+                name: (shape[1:] or (1,)) if body.positions[name] < body.rows else shape
                 for name, shape in shapes.items()
                 if shape is not None
             }

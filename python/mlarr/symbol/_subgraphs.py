@@ -23,10 +23,8 @@ def bodies(settings: Mapping[str, Any], input_count: int) -> list[Body]:
     rows = len(settings.get("in_data_locs", ()))
     if "remain_locs" in settings:
         places = [*settings["in_data_locs"], *settings["in_state_locs"], *settings["remain_locs"]]
-        # A place of -1 is an input that the body does not use.
-        used = sorted((place, position) for position, place in enumerate(places) if place != -1)
-        is_complete = len(places) == input_count and all(i == u[0] for i, u in enumerate(used))
-        locations = [[position for _, position in used]] if is_complete else []
+        is_complete = sorted(places, key=str) == sorted(range(input_count), key=str)
+        locations = [sorted(range(input_count), key=places.__getitem__)] if is_complete else []
     else:
         keys = ("cond_input_locs", "func_input_locs", "then_input_locs", "else_input_locs")
         locations = [settings[key] for key in keys if key in settings]

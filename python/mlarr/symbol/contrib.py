@@ -117,7 +117,9 @@ def foreach(
     arguments = [nest.holding(builder.stand_ins(nest.entries)) for nest in (rows, states)]
     outputs, following = _step(body(*arguments), states, name)
     positions = builder.add_subgraph(outputs.entries + following.entries)
-    places = [positions.index(i) if i in positions else -1 for i in range(builder.input_count)]
+    if len(positions) < builder.input_count:
+        raise error.AssertionError(f"{name}: the body must use all data and every state")
+    places = [*map(positions.index, range(builder.input_count))]
     first, second = len(rows.entries), len(rows.entries) + len(states.entries)
     count = len(outputs.entries)
     results = builder.finish(

@@ -29,9 +29,9 @@ def _function_at(path: str) -> Callable[..., Any]:
     def function(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
         # As in `sym`, weights that are left out become variables.
         if not args or (not kwargs.keys() >= {*op.required_inputs[len(args) :]}):
-            return _Symbol(compose(op, hint, args, {**kwargs, "name": name}).entries())
+            return _Symbol(compose(op, op.name, args, {**kwargs, "name": name}).entries())
         inputs, attributes = operator_arguments(op, eager, args, kwargs, _declared_shape)
-        result = _Symbol(compose(op, hint, (), {**inputs, **attributes, "name": name}).entries())
+        result = _Symbol(compose(op, op.name, (), {**inputs, **attributes, "name": name}).entries())
         return list(result) if len(result) > 1 else result
 
     function.__name__ = function.__qualname__ = hint

@@ -71,6 +71,8 @@ FUNCTIONS = {
     "attention": (attention, ("b", "t", 4)),
     "classic": (classic, ("b", 4, 3)),
     "foreach": (running_sum, ("b", 4)),
+    "scalar_rows": (lambda x: npx.foreach(lambda row, s: (x * row, [x * 2]), x, [x])[0], ("b",)),
+    "convolve": (lambda x: np.correlate(x[0], x[1, :2]), ("b", 4)),
     "while": (double_until_large, ("b", 4)),
     "cond": (lambda x: npx.cond(x.sum() > 0, lambda: x + 1, lambda: x * 3), ("b", 4)),
 }

@@ -156,6 +156,12 @@ def test_while_loop_and_branch():
         assert tuple(each.asnumpy().ravel().tolist() for each in results) == expected
 
 
+def test_arrays_without_axes_can_be_bound_and_filled():
+    executor = (sym.var("x") * 2).bind(mx.cpu(), [np.array(1.0).as_nd_ndarray()])
+    executor.arg_dict["x"][:] = 4
+    assert executor.forward()[0].asnumpy().tolist() == 8
+
+
 def test_cached_op_is_recorded():
     x = nd.array(X)
     x.attach_grad()

@@ -120,6 +120,49 @@ def test_recurrent_and_branching_layers_take_symbols(is_numpy):
     assert_allclose(block(data).asnumpy(), net(data).asnumpy(), 1e-5, 1e-7)
 
 
+def test_layers_have_the_node_names_of_mxnet_1(classic_mode):
+    net = nn.HybridSequential(prefix="n_")
+    with net.name_scope():
+        net.add(nn.Conv2D(2, 1, activation="relu"), nn.BatchNorm(), nn.MaxPool2D(), nn.Dense(3))
+    net.initialize()
+    expected = [
+        f"n_{stem}_fwd_output" for stem in ("conv0", "conv0_relu", "batchnorm0", "pool0", "dense0")
+    ]
+    called = net(sym.var("data"))
+    net(nd.ones((1, 1, 2, 2)))
+    for graph in (called, net.export(None)[0]):
+        assert [n for n in graph.get_internals().list_outputs() if "output" in n] == expected
+
+
+def test_group_norm_of_mxnet_1_keeps_one_scale_for_each_group(classic_mode):
+    layer, data = nn.GroupNorm(2), numpy.random.normal(size=(3, 4, 2))
+    layer.initialize()
+    layer(nd.array(data))
+    layer.gamma.set_data(nd.array([2, 5]))
+    groups = data.reshape(3, 2, 4)
+    scaled = (groups - groups.mean(2, keepdims=True)) / (groups.var(2, keepdims=True) + 1e-5) ** 0.5
+    assert_allclose(layer(nd.array(data)).asnumpy(), (scaled * [[2], [5]]).reshape(3, 4, 2), 1e-4)
+    assert operators(layer) == ["GroupNorm"]
+
+
+def test_recorded_computation_as_a_symbol():
+    image, filters, weight = noise(2, 3, 4, 4), noise(2, 3, 3, 3), noise(5, 8)
+    image.attach_grad()
+
+    def formula(image):
+        features = mx.npx.convolution(2 * image * image, filters, pad=(1, 1))
+        pooled = mx.npx.pooling(features, kernel=(2, 2), stride=(2, 2))
+        return mx.npx.softmax(mx.npx.fully_connected(pooled, weight) / 9).T[1:]
+
+    with autograd.record():
+        graph = autograd.get_symbol(formula(image))
+    other = noise(2, 3, 4, 4)
+    (result,) = graph.eval(var0=other, var1=filters, var2=weight)
+    assert_allclose(result.asnumpy(), formula(other).asnumpy(), 1e-4, 1e-6)
+    with pytest.raises(error.ValueError, match="reshape"):
+        graph.eval(var0=other[:1], var1=filters, var2=weight)
+
+
 def test_block_that_needs_shapes_takes_symbols_that_have_them():
     block = Wrapper(lambda x: np.roll(x, 1, axis=1) * np.array([1, 2, 3]) / x.shape[1])
     with pytest.raises(error.TypeError, match="may need shapes"):

@@ -182,8 +182,4 @@ class GroupNorm(_Norm):
 
     @on_np
     def forward(self, x: ndarray) -> ndarray:
-        vectors = [self.gamma.data(), self.beta.data()]
-        if size_of(self.gamma, 0) == self._num_groups:
-            members = self._channels_of(x) // self._num_groups
-            vectors = [np.repeat(each, members) for each in vectors]
-        return npx.group_norm(x, *vectors, **self._kwargs)
+        return npx.group_norm(x, self.gamma.data(), self.beta.data(), **self._kwargs)

@@ -32,8 +32,9 @@ def _have_same_types(first: Sequence[Value], second: Sequence[Value]) -> bool:
 
 
 class Recording(Trace):
-    def __init__(self) -> None:
+    def __init__(self, name_for: Callable[[Operator], str | None]) -> None:
         super().__init__()
+        self._name_for = name_for
         self.recorder = self
 
     def operator(self, op: Operator, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Any:
@@ -104,6 +105,6 @@ class Recording(Trace):
         if len(given) > len(roles):
             given = [inputs[op.inputs.index(role)] for role in roles]
         operands = [self.settled(self.read(arrays.as_array(each, op.name))) for each in given]
-        node = {"op": op, "texts": texts, "subgraphs": subgraphs}
+        node = {"op": op, "name": self._name_for(op), "texts": texts, "subgraphs": subgraphs}
         self.append(Operation("node", operands, node, results))
         return trees.unflatten(structure, self.wrap_results(results))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlarr import error
+from mlarr._classic import Operator
 from mlarr._core import arrays, modes
 from mlarr._core.arguments import Shape, is_array
 from mlarr._core.dtypes import DType
@@ -41,14 +42,20 @@ def symbolize(
     function: Callable[[list[ndarray]], Any],
     inputs: Sequence[Input],
     symbol_for: Callable[[ndarray], Symbol],
+    name_for: Callable[[Operator], str | None],
     op: str,
 ) -> Symbolized:
-    """`function` in predict mode. `symbol_for` stands in for each outside array that it reads."""
+    """`function` in predict mode.
+
+    `symbol_for` stands in for each outside array that it reads, and `name_for` may name the node
+    of an operator while that is called.
+    """
+    tracer = _Tracer(function, inputs, symbol_for, name_for)
 
     def attempt(axes: Sequence[Axis]) -> Symbolized | None:
         # As under jit, code that needs a real int may fail in any way.
         try:
-            return _Attempt(function, inputs, symbol_for).run([frozenset([axis]) for axis in axes])
+            return tracer.run([frozenset([axis]) for axis in axes])
         except Exception:
             return None
 
@@ -60,7 +67,7 @@ def symbolize(
     if best is not None:
         return best
     try:
-        best = _Attempt(function, inputs, symbol_for).run([])
+        best = tracer.run([])
     except Untranslatable as cause:
         where = "".join(f" ({note})" for note in getattr(cause, "__notes__", ()))
         raise error.NotImplementedError(f"{op}: MXNet has no operator for {cause}{where}") from None
@@ -74,18 +81,15 @@ def symbolize(
     return best
 
 
-class _Attempt:
-    def __init__(
-        self,
-        function: Callable[[list[ndarray]], Any],
-        inputs: Sequence[Input],
-        symbol_for: Callable[[ndarray], Symbol],
-    ) -> None:
-        self._function, self._inputs, self._symbol_for = function, inputs, symbol_for
+class _Tracer(NamedTuple):
+    function: Callable[[list[ndarray]], Any]
+    inputs: Sequence[Input]
+    symbol_for: Callable[[ndarray], Symbol]
+    name_for: Callable[[Operator], str | None]
 
     def run(self, groups: Groups) -> Symbolized:
-        trace = Recording()
-        actual = [self._inputs[i].shape[axis] for i, axis in map(min, groups)]
+        trace = Recording(self.name_for)
+        actual = [self.inputs[i].shape[axis] for i, axis in map(min, groups)]
         # Code treats a size of 1 specially, so it is no example of the general case.
         symbols = [trace.scope.new_symbol(max(size, 2)) for size in actual]
         free = {axis: size for group, size in zip(groups, symbols, strict=True) for axis in group}
@@ -93,10 +97,10 @@ class _Attempt:
             trace.wrap(
                 trace.add_input(dtype, tuple(free.get((i, a), n) for a, n in enumerate(shape)))
             )
-            for i, (_, shape, dtype) in enumerate(self._inputs)
+            for i, (_, shape, dtype) in enumerate(self.inputs)
         ]
         with modes.tracing(trace), modes.Scope(recording=False, training=False):
-            leaves, structure = trees.flatten(self._function(stand_ins))
+            leaves, structure = trees.flatten(self.function(stand_ins))
             results = [*map(arrays.unwrapped, leaves)]
             if not results or not all(map(is_array, results)):
                 raise error.TypeError("export: the block must return arrays, and nothing else")
@@ -108,8 +112,8 @@ class _Attempt:
         narrowed = _narrowed(groups, trace.scope.guards)
         if len(narrowed) < len(groups):
             return self.run(narrowed)
-        captured = [self._symbol_for(capture.array) for capture in trace.captures.values()]
-        given = [*(each.symbol for each in self._inputs), *captured]
+        captured = [self.symbol_for(capture.array) for capture in trace.captures.values()]
+        given = [*(each.symbol for each in self.inputs), *captured]
         return Symbolized(
             translate(trace.finish(outputs), given, Sizes(trace.scope)), structure, set(free)
         )

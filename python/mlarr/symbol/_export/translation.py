@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy
 
+from mlarr import error
 from mlarr import name as names
 from mlarr._core import dtypes
 from mlarr._core.arguments import Shape
 from mlarr._graph.graph import Graph, Operation, Value
 from mlarr.symbol import contrib
+from mlarr.symbol._export import layer_rules  # noqa: F401  (adds to the rules)
 from mlarr.symbol._export.rules import MOVES, RULES
-from mlarr.symbol._export.sizes import Sizes, Untranslatable
+from mlarr.symbol._export.sizes import Sizes, Untranslatable, apply
+from mlarr.symbol._functions import Group
 from mlarr.symbol._nodes import Node
 from mlarr.symbol.symbol import Symbol
 
@@ -99,7 +102,7 @@ def _constant(call: Call) -> list[Translated]:
 
 def _node(call: Call) -> list[Symbol]:
     inputs = [call.array(position)._heads[0] for position in range(len(call.operands))]
-    name = names.current().get(None, call["op"].name.lower())
+    name = call["name"] or names.current().get(None, call["op"].name.lower())
     node = Node(name, call["op"], call["texts"], inputs, {}, call["subgraphs"])
     return list(Symbol(node.entries()))
 
@@ -124,23 +127,28 @@ def _loop(call: Call) -> list[Symbol]:
     states = [*map(call.array, range(count))]
 
     def step(rows: Sequence[Symbol], current: Sequence[Symbol]) -> tuple[Any, Any]:
-        inputs = [*current, *rows, *call.items[varying:]]
-        results = translate(call["body"], inputs, call.sizes.nested())
-        return results[count:], results[:count]
+        sizes, body = call.sizes.nested(), call["body"]
+        pairs = zip(rows, body.inputs[count:varying], strict=True)
+        rows = [row if value.shape else sizes.reshape(row, (1,), ()) for row, value in pairs]
+        results = translate(body, [*current, *rows, *call.items[varying:]], sizes)
+        # MXNet needs the body to read every state.
+        used = set(Group(results).list_inputs())
+        return results[count:], [
+            new if old.name in used else apply("_identity_with_attr_like_rhs", new, old)
+            for new, old in zip(results[:count], current, strict=True)
+        ]
 
     if not call["conditional"] and not call["reverse"] and call["inputs"]:
-        stacks, finals = contrib.foreach(step, [*map(call.array, range(count, varying))], states)
+        try:
+            stacks, finals = contrib.foreach(
+                step, [*map(call.array, range(count, varying))], states
+            )
+        except error.AssertionError:
+            raise Untranslatable("a loop that does not read its data") from None
     elif call["conditional"] and not call["inputs"] and isinstance(call["length"], int):
-
-        def step_using_all(*current: Symbol) -> tuple[Any, Any]:
-            outputs, following = step((), current)
-            # MXNet needs the body to read the flag.
-            flag = Symbol._apply("_identity_with_attr_like_rhs", following[0], current[0])
-            return outputs, [flag, *following[1:]]
-
         stacks, finals = contrib.while_loop(
             lambda *current: _as_flag(current[0], call.sizes),
-            step_using_all,
+            lambda *current: step((), current),
             states,
             call["length"],
         )
