@@ -84,6 +84,7 @@ public:
             ArrayRef<Val> carried = {}) {
     this->lanes = lanes == 1 ? 0 : lanes;
     this->mask = mask;
+    copies.clear();
     copies.map(loop.getInductionVar(), first.value());
     copies.map(loop.getRegionIterArgs(), Emitter::unwrap(carried));
     return emitBody(*loop.getBody());

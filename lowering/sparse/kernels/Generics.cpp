@@ -206,22 +206,18 @@ Expr dotRowsAt(Expr lhs, Expr rhs, const Stored &pattern) {
   return reshape(kernel.finish(values, lhs.dtype())[0], shape);
 }
 
+/// With only dense inputs, the sparsifier inserts what is not zero.
 Stored compressRows(Expr levels, const StorageType &storage, Sizes shape) {
   KernelBuilder kernel(levels.builder(), "compress");
-  Emitter &e = kernel.e;
-  DType dtype = levels.dtype();
-  Generic generic(e, storage);
-  generic.read(kernel.tensor(levels), generic.levels());
-  Value matrix = generic.write(
-      emptyMatrix(kernel, storage, levels.shape(), dtype), generic.levels(),
-      [&](Vals x) {
-        auto kept = e.create<sparse_tensor::SelectOp>(x[0].type(), x[0]);
-        fillRegion(e, kept.getRegion(), x[0].type(), [&](Vals x) {
-          return (isFloat(dtype) ? conversion::widen(x[0], dtype) : x[0]) != 0;
-        });
-        return kept;
-      });
-  return kernel.finish(matrix, storage, shape, dtype);
+  Expr wide = widened(levels);
+  Generic generic(kernel.e, storage);
+  generic.read(kernel.tensor(wide), generic.levels());
+  Value matrix =
+      generic.write(emptyMatrix(kernel, storage, levels.shape(), wide.dtype()),
+                    generic.levels(), [](const Vals &x) { return x[0]; });
+  Stored result = kernel.finish(matrix, storage, shape, wide.dtype());
+  result.values = castTo(result.values, levels.dtype());
+  return result;
 }
 
 Stored mergeMatrices(const Stored &a, const Stored &b, bool needsBoth,
