@@ -3,6 +3,8 @@ import multiprocessing
 import os
 import random
 import signal
+import subprocess
+import sys
 import threading
 
 import numpy
@@ -118,6 +120,26 @@ def test_workers_stay_within_prefetch_and_end_with_their_iterator():
     gc.collect()
     assert not multiprocessing.active_children()
     assert len(os.listdir("/proc/self/fd")) <= descriptors
+
+
+def test_loaders_interleave():
+    first, second = (DataLoader(numbers(count), 1, num_workers=2) for count in (3, 9))
+    assert [a.item() + b.item() for a, b in zip(first, second, strict=False)] == [0, 2, 4]
+    assert not multiprocessing.active_children()
+
+
+@pytest.mark.parametrize("ending", ["pass", "os._exit(0)"])
+def test_workers_end_with_a_parent_that_leaves_in_the_middle(ending):
+    program = f"""
+import os
+from mlarr.gluon.data import DataLoader
+iterators = [iter(DataLoader(range(99), 1, batchify_fn=list, num_workers=2)) for _ in range(2)]
+print([next(each) for each in iterators], flush=True)
+{ending}
+"""
+    # The pipes end only when the workers, which share them, have ended too.
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
+    assert (run.returncode, run.stdout, run.stderr) == (0, b"[[0], [0]]\n", b"")
 
 
 class Unpicklable(Exception):

@@ -62,12 +62,12 @@ def test_folders_are_classes_and_clutter_is_skipped(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_list_file_names_images_and_labels(tmp_path, encoding):
     (tmp_path / "é x.png").write_bytes(PNG)
-    (tmp_path / "all.lst").write_bytes("0\t1\t2.5\té x.png\r\n\r\n".encode(encoding))
+    (tmp_path / "all.lst").write_bytes('0\t"1"\t2.5\té x.png\r\n\r\n'.encode(encoding))
     ((picture, label),) = vision.ImageListDataset(tmp_path, "all.lst")
     assert label.tolist() == [1, 2.5]
     assert_array_equal(picture, PIXELS)
     (tmp_path / "all.lst").write_bytes("0,1,x.png".encode(encoding))
-    with pytest.raises(ValueError, match=r"line 1 of .*all\.lst.*tabs"):
+    with pytest.raises(ValueError, match=r"all\.lst.*line 1 .*tabs"):
         vision.ImageListDataset(tmp_path, "all.lst")
 
 

@@ -35,7 +35,7 @@ class Dataset:
         """The samples at the indices of one pass of `sampler`."""
         if not isinstance(sampler, Sampler):
             raise error.TypeError(f"sample: expected a Sampler, got {type(sampler).__name__}")
-        return _Selection(self, list(sampler))
+        return _Selection(self, [*iter(sampler)])
 
     def shard(self, num_shards: int, index: int) -> Dataset:
         """One of `num_shards` consecutive parts, whose lengths differ by at most 1."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import gzip
 import os
 import tarfile
@@ -93,19 +94,21 @@ class Folder:
 
 def image_list(path: str) -> list[tuple[Any, ...]]:
     """The labels and the path on each line of a .lst file."""
-    with lines.contents(path, "ImageListDataset") as stream:
-        listed = text.decoded(stream).readlines()
     entries = []
-    for number, line in enumerate(listed, 1):
-        fields = [field.strip() for field in line.strip().split("\t")]
-        try:
-            if len(fields) > 2:
-                entries.append((*map(float, fields[1:-1]), fields[-1]))
-            elif line.strip():
-                raise ValueError
-        except ValueError:
-            raise error.ValueError(
-                f"ImageListDataset: line {number} of {path} needs a number, labels and a path,"
-                f" with tabs between them; got {line.strip()[:200]!r}"
-            ) from None
+    with lines.contents(path, "ImageListDataset") as stream:
+        for number, line in enumerate(text.decoded(stream), 1):
+            if not line.strip():
+                continue
+            try:
+                _, first, *others, name = next(csv.reader([line], delimiter="\t"))
+                entries.append((*map(float, (first, *others)), name.strip()))
+                if not name.strip():
+                    raise ValueError
+            except (ValueError, csv.Error):
+                raise ValueError(
+                    f"line {number} needs a number, numeric labels and a path, with tabs between"
+                    f" them; got {line.rstrip(chr(10))[:200]!r}"
+                ) from None
+        if not entries:
+            raise ValueError("it lists no images")
     return entries
