@@ -31,6 +31,8 @@ def single_entry(value: Any, op: str, role: str) -> Entry:
 
 def checked_notes(given: Mapping[str, Any], op: str) -> dict[str, str]:
     """The notes, with the reserved ones also under the keys that MXNet reads."""
+    if hasattr(given.get("__init__"), "dumps"):
+        given = {**given, "__init__": given["__init__"].dumps()}
     for key, value in given.items():
         if not isinstance(key, str) or not isinstance(value, str):
             raise error.ValueError(f"{op}: attributes must be strings, got {key!r}: {value!r}")

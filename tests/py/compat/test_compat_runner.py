@@ -96,6 +96,8 @@ def test_mxnet_is_mlarr(folder):
         with pytest.raises(ModuleNotFoundError, match="does not have mxnet.base.absent$"):
             import mxnet.base.absent
         assert mxnet.gluon.nn.SymbolBlock is mxnet.gluon.SymbolBlock
+        layer = mxnet.sym.relu(mxnet.sym.var("x"), attr={"__init__": mxnet.init.One()})
+        assert layer.attr("__init__") == mxnet.init.One().dumps()
         assert list(mxnet.test_utils.list_gpus()) == []
         with pytest.raises(AttributeError, match="mlarr.* does not have mxnet.io.Absent$"):
             mxnet.io.Absent
