@@ -44,7 +44,8 @@ public:
 
   void run() {
     SmallVector<Operation *> ops;
-    body.walk([&](Operation *op) { ops.push_back(op); });
+    // Parents come first, so that going backward meets no op of an erased one.
+    body.walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
     for (Operation *op : ops) {
       builder.setInsertionPoint(op);
       if (Value buffer = replacementOf(op)) {
@@ -61,15 +62,14 @@ public:
     for (Operation *op : llvm::reverse(ops))
       if (op->use_empty() && op->getNumResults() &&
           (isOpTriviallyDead(op) ||
-           isa<bufferization::ToMemrefOp, bufferization::ToTensorOp>(op) ||
-           (isa<sparse_tensor::LoadOp>(op))))
+           isa<bufferization::ToMemrefOp, bufferization::ToTensorOp,
+               sparse_tensor::LoadOp>(op)))
         op->erase();
-    for (auto [tensor, buffer] : buffers)
-      if (auto argument = dyn_cast<BlockArgument>(tensor)) {
-        Operation *view = buffer.getDefiningOp();
+    for (BlockArgument argument : body.getArguments())
+      if (Value buffer = buffers.lookup(argument)) {
         argument.setType(buffer.getType());
         buffer.replaceAllUsesWith(argument);
-        view->erase();
+        buffer.getDefiningOp()->erase();
       }
   }
 
@@ -157,7 +157,7 @@ private:
   Block &body;
   OpBuilder builder;
   Emitter e;
-  llvm::MapVector<Value, Value> buffers;
+  DenseMap<Value, Value> buffers;
 };
 
 struct SparsifyKernelsPass : impl::SparsifyKernelsBase<SparsifyKernelsPass> {
