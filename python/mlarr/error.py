@@ -79,5 +79,9 @@ class TracingError(TypeError):
     """Python code needs a value that is not known while a function is traced."""
 
 
+class StorageFallbackWarning(UserWarning):
+    """An op has no sparse form for its operands, so it runs on dense copies."""
+
+
 class InternalError(MXNetError):
     """The compiler failed on a valid program."""

@@ -15,7 +15,7 @@ from mlarr.device import Device, check_device
 from mlarr.ndarray.ndarray import wrap
 from mlarr.symbol._binding import is_complete
 from mlarr.symbol._inference import Inference
-from mlarr.symbol._nodes import Entry, ordered, variables
+from mlarr.symbol._nodes import Entry, Node, ordered, variables
 from mlarr.symbol._run import run
 
 if TYPE_CHECKING:
@@ -250,14 +250,36 @@ def _in_kind(symbol: Any, array: ndarray) -> Any:
     return array if symbol._is_numpy else wrap(array)
 
 
-def _zeros(symbol: Any, device: Device | None, inference: Inference, entry: Entry) -> Any:
+def _zeros(
+    symbol: Any, device: Device | None, inference: Inference, entry: Entry, stype: str | None = None
+) -> Any:
     shape = inference.shape(entry)
     if not is_complete(shape):
         raise error.ValueError(f"bind: too few shapes are given to tell that of {entry.name!r}")
-    stype, dtype = inference.stype(entry), inference.dtype(entry)
+    stype, dtype = stype or inference.stype(entry), inference.dtype(entry)
     if stype == "default":
         return _in_kind(symbol, mlarr.np.zeros(shape, dtype, device=device))
     return _in_kind(symbol, arrays.unwrapped(mlarr.nd.zeros(shape, device, dtype, stype)))
+
+
+def _tables(nodes: Sequence[Node], inference: Inference) -> set[str]:
+    """The variables of which just some rows are read, so that their gradients are row_sparse."""
+
+    def reads_rows(node: Node) -> bool:
+        assert node.op is not None
+        if node.op.name == "dot":
+            is_plain = not node.op.settings(node.attributes).transpose_b
+            return is_plain and inference.stype(node.inputs[0]) == "csr"
+        if node.op.name == "Embedding":
+            return bool(node.op.settings(node.attributes).sparse_grad)
+        return node.op.name == "_contrib_SparseEmbedding"
+
+    uses = [
+        (entry.name, position == 1 and reads_rows(node))
+        for node in nodes
+        for position, entry in enumerate(node.inputs)
+    ]
+    return {name for name, _ in uses} - {name for name, is_lookup in uses if not is_lookup}
 
 
 def allocate(
@@ -271,14 +293,15 @@ def allocate(
     """An executor with zeros for every input, unless `shared` has an array of its shape."""
     nodes = variables(symbol._heads)
 
-    def array(name: str, pool: Mapping[str, Any]) -> Any:
+    def array(name: str, pool: Mapping[str, Any], stype: str | None = None) -> Any:
         entry = Entry(nodes[name])
         if pool.get(name) is not None and pool[name].shape == inference.shape(entry):
             return pool[name]
-        return _zeros(symbol, device, inference, entry)
+        return _zeros(symbol, device, inference, entry, stype)
 
     inputs = {name: array(name, shared) for name in nodes}
     requests = _requests(grad_req, symbol.list_arguments())
     pool = {} if gradients_of is None else gradients_of.grad_dict
-    gradients = {name: array(name, pool) for name in requests}
+    tables = dict.fromkeys(_tables(ordered(symbol._heads), inference), "row_sparse")
+    gradients = {name: array(name, pool, tables.get(name)) for name in requests}
     return Executor(symbol, device, inputs, gradients, requests, inputs)

@@ -13,6 +13,11 @@ import numpy as np
 import numpy.random as rnd
 
 import mlarr as mx
+from mlarr._sparse.samples import (  # noqa: F401
+    create_sparse_array,
+    create_sparse_array_zd,
+    rand_sparse_ndarray,
+)
 from mlarr.device import current_device as default_device
 from mlarr.symbol import Symbol, _checks
 from mlarr.symbol._checks import (  # noqa: F401
@@ -133,12 +138,21 @@ def rand_ndarray(
     stype: str = "default",
     density: float | None = None,
     dtype: Any = None,
+    modifier_func: Callable[[Any], Any] | None = None,
+    shuffle_csr_indices: bool = False,
+    distribution: str | None = None,
     ctx: mx.Device | None = None,
 ) -> mx.nd.NDArray:
-    """An `nd` array of standard normal values. With `density`, about that share is not zero."""
+    """An `nd` array of standard normal values. With `density`, about that share is not zero.
+
+    For a sparse `stype`, see `rand_sparse_ndarray`.
+    """
     if stype != "default":
-        raise mx.error.NotImplementedError(f"rand_ndarray: arrays are dense, got stype={stype!r}")
-    values = rnd.standard_normal(shape)
+        options = (distribution, None, None, modifier_func, shuffle_csr_indices, ctx)
+        return rand_sparse_ndarray(shape, stype, density, dtype, *options)[0]
+    if distribution not in (None, "uniform"):
+        raise mx.error.ValueError(f"rand_ndarray: a dense array has no {distribution!r} pattern")
+    values = assign_each(rnd.standard_normal(shape), modifier_func)
     if density is not None:
         values = values * (rnd.random_sample(shape) < density)
     return mx.nd.array(values, ctx, dtype)

@@ -2,9 +2,10 @@
 
 import collections
 import textwrap
+import warnings
 from pathlib import Path
 
-from op_checks import Sample
+from op_checks import Sample, is_float
 from op_table import CASES, TESTED_ELSEWHERE
 
 import mlarr
@@ -12,6 +13,7 @@ from mlarr._jit import trees
 from mlarr._jit.traced import Traced
 
 PAGE = Path(__file__).parents[2] / "docs" / "ops.md"
+CONTRACTIONS = ("fully_connected", "gather", "matmul", "mean", "norm", "sum")
 KINDS = {"bool": "bool", "int": "int32", "half": "float16", "float": "float32"}
 
 HEAD = """\
@@ -26,7 +28,9 @@ float16 and bfloat16; and float. Empty for an op that takes no array of data |
 | Gradient | Whether it has one other than zero. Tests compare it with finite differences |
 | Tracing | "dynamic": one trace serves all sizes. "static": `jit` traces each shape. "no": it \
 runs only eagerly |
-| Sparse, GPU | Whether it takes sparse arrays, and runs on a GPU |
+| Sparse | "yes": in its plain use it runs on [sparse arrays](sparse.md) as they are \
+stored. "copy": it makes them dense first |
+| GPU | Whether it runs on a GPU |
 """
 
 
@@ -46,6 +50,40 @@ def takes(case, dtype):
     return True
 
 
+def keeps_sparse(sample, data):
+    """Whether a call on `data` works on what they store, and makes nothing dense to do so."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", mlarr.error.StorageFallbackWarning)
+        try:
+            traced = Traced(sample.run, *trees.flatten((data, {})), {}, static_floats=True)
+        except (mlarr.MXNetError, mlarr.error.StorageFallbackWarning):
+            return False
+    steps = [s for s in traced.program.graph.operations if any(x.storage for x in s.operands)]
+    return all(
+        step.results and (step.results[0].storage or step.name in CONTRACTIONS) for step in steps
+    )
+
+
+def sparse_arguments(sample):
+    """The first array sparse and the others as they are, or else all like that one."""
+    first, *others = sample.arrays()
+    for stype in ["csr"] * (first.ndim == 2) + ["row_sparse"] * (first.ndim > 0):
+        stored = mlarr.nd.zeros(first.shape, None, first.dtype, stype).as_np_ndarray()
+        yield [stored, *others]
+        yield [stored] + [stored.copy() for _ in others]
+
+
+def sparse_support(cases):
+    """Judged by the first call of each row, which is the plainest, and its first on a matrix."""
+    samples = []
+    on_floats = [case for case in cases if is_float(case.dtypes[0])] or cases
+    for case in (case for case in on_floats if case.tracing in ("dynamic", "static")):
+        drawn = [s for s in (Sample(case, call, case.dtypes[0]) for call in case.calls) if s.data]
+        samples += drawn[:1] + [s for s in drawn if s.data[0].ndim == 2][:1]
+    found = (keeps_sparse(s, data) for s in samples for data in sparse_arguments(s))
+    return "yes" if any(found) else "copy"
+
+
 def line(name, cases):
     with_data = [c for c in cases if Sample(c, c.calls[0], c.dtypes[0]).data][:1]
     kinds = [kind for kind, dtype in KINDS.items() if any(takes(c, dtype) for c in with_data)]
@@ -56,7 +94,7 @@ def line(name, cases):
         ", ".join(kinds),
         "yes" if any(case.grad_order for case in cases) else "no",
         next((each for each in ("dynamic", "static") if each in tracing), "no"),
-        "no",
+        sparse_support(cases) if with_data else "",
         "no",
     ]
     return f"| {' | '.join(cells)} |"

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from mlarr import error
 from mlarr._autodiff.nodes import Node, Source, Variable, with_shape
+from mlarr._autodiff.sparse import SparseCall, sampled_sources
+from mlarr._compile.program import Mask
 from mlarr._core import arrays, modes, ops
+from mlarr._sparse.functions import zeros_like
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -92,12 +95,15 @@ def propagate(
     cotangents: dict[Node, dict[int, ndarray]] = {}
 
     def accumulate(source: Source, gradient: ndarray) -> None:
+        if gradient._deferred is not None and not source[0].takes_sparse:
+            gradient = arrays.stored_as(gradient, "")
         slots = cotangents.setdefault(source[0], {})
         earlier = slots.get(source[1])
         if earlier is not None:
             gradient = ops.add(earlier, with_shape(arrays.moved(gradient, None), earlier.shape))
         slots[source[1]] = gradient
 
+    sampled = sampled_sources(nodes)
     found: dict[Source, ndarray] = {}
     with modes.Scope(recording=create_graph):
         for source, cotangent in seeds:
@@ -107,8 +113,10 @@ def propagate(
             arrived = cotangents.pop(node, None)
             if arrived and node in holders:
                 found.update({(node, n): g for n, g in arrived.items() if (node, n) in targets})
-            wanted = tuple([s is not None and s[0] in live for s in node.sources])
+            wanted: Mask = tuple([s is not None and s[0] in live for s in node.sources])
             if arrived and any(wanted):
+                if type(node) is SparseCall:
+                    wanted = node.forms(wanted, sampled)
                 steps = zip(node.sources, wanted, node.backward(arrived, wanted), strict=True)
                 for origin, is_wanted, gradient in steps:
                     if origin is not None and is_wanted and gradient is not None:
@@ -126,9 +134,7 @@ def deliver(variable: Variable, gradient: ndarray | None) -> None:
     if gradient is not None:
         gradient = arrays.converted(with_shape(gradient, buffer.shape), buffer.dtype)
     if variable.request == "write":
-        arrays.overwrite(
-            buffer, arrays.filled(buffer.shape, 0, buffer.dtype) if gradient is None else gradient
-        )
+        arrays.overwrite(buffer, zeros_like(buffer) if gradient is None else gradient)
     elif gradient is not None:
         with variable.lock:
             arrays.overwrite(buffer, ops.add(buffer, arrays.moved(gradient, None), in_place=True))
@@ -145,7 +151,8 @@ def backward(heads: Sequence[ndarray], head_grads: Sequence[Any], *, retain_grap
             watched = {v: value for v, value in trace.watched.items() if isinstance(v, Variable)}
             if not watched:
                 check_recorded(heads, "backward")
-            gradients = trace.gradients(heads, cotangents, list(watched.values()))
+            buffers = [variable.grad for variable in watched]
+            gradients = trace.gradients(heads, cotangents, list(watched.values()), buffers)
             for variable, gradient in zip(watched, gradients, strict=True):
                 deliver(variable, gradient)
             return
@@ -183,9 +190,9 @@ def gradients(
     )
     with modes.Scope(recording=create_graph):
         results = [
-            arrays.reshaped(found[target], variable.shape)
+            with_shape(found[target], variable.shape).copy()
             if target in found
-            else arrays.filled(variable.shape, 0, variable.dtype)
+            else zeros_like(variable)
             for target, variable in zip(targets, variables, strict=True)
         ]
     for result, variable in zip(results, variables, strict=True):

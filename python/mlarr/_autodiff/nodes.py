@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mlarr import _runtime
-from mlarr._compile.program import Mask, Program
+from mlarr._compile.program import Kernel, Mask, Program
 from mlarr._core import arrays
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ class Node:
 
     __slots__ = ("observers", "released", "serial", "sources")
     passes_gradient = False
+    # Whether its cotangents may be sparse.
+    takes_sparse = False
     released: bool
 
     def __init__(self, sources: Sequence[Source | None] = ()) -> None:
@@ -71,6 +73,7 @@ class Variable(Node):
     """An array whose gradient is asked for. `grad` receives it as `request` says."""
 
     __slots__ = ("grad", "is_fresh", "lock", "request")
+    takes_sparse = True
 
     def __init__(self, grad: ndarray | None, request: str) -> None:
         super().__init__()
@@ -89,7 +92,7 @@ class Copy(Node):
     """A copy or a reshape. The tape holds gradients by element, so it needs no kernel."""
 
     __slots__ = ()
-    passes_gradient = True
+    passes_gradient = takes_sparse = True
 
     def backward(self, cotangents: dict[int, ndarray], wanted: Mask) -> Gradients:
         return [cotangents[0]]
@@ -123,18 +126,19 @@ class KernelCall(Node):
         self._arguments = arguments
         self._sizes = sizes
         self._outputs = outputs
-        self._prepared: tuple[_runtime.Kernel, Mask, Mask, Sequence[ndarray]] | None = None
+        self._prepared: tuple[Kernel, Mask, Mask, Sequence[ndarray]] | None = None
 
     def prepare(
-        self, backward: _runtime.Kernel, wanted: Mask, given: Mask, residuals: Sequence[ndarray]
+        self, backward: Kernel, wanted: Mask, given: Mask, residuals: Sequence[ndarray]
     ) -> None:
         """Use the backward half of the kernel that ran, which need not recompute."""
         self._prepared = (backward, wanted, given, residuals)
 
     def backward(self, cotangents: dict[int, ndarray], wanted: Mask) -> Gradients:
-        given = tuple([number in cotangents for number in range(len(self._outputs))])
+        given: Mask = tuple([number in cotangents for number in range(len(self._outputs))])
         if _runtime.is_recording():
-            arguments = [*self._taped_arguments(), *self._shaped(cotangents, given)]
+            arguments = with_sources(self._arguments, self.sources)
+            arguments += self._shaped(cotangents, given)
             gradients = run(self._program.gradient(wanted, given), arguments, self._sizes)
         else:
             prepared = self._prepared or (self._program.backward(wanted, given), wanted, given, ())
@@ -158,15 +162,21 @@ class KernelCall(Node):
             if given[number]
         ]
 
-    def _taped_arguments(self) -> list[ndarray]:
-        arguments = [arrays.detached(argument) for argument in self._arguments]
-        for argument, source in zip(arguments, self.sources, strict=True):
-            argument._source = source
-        return arguments
+
+def with_sources(saved: Sequence[ndarray], sources: Sequence[Source | None]) -> list[ndarray]:
+    """Saved arguments, back in their places on the tape."""
+    arguments = [*map(arrays.detached, saved)]
+    for argument, source in zip(arguments, sources, strict=True):
+        argument._source = source
+    return arguments
 
 
 def with_shape(gradient: ndarray, shape: tuple[int, ...]) -> ndarray:
-    return gradient if gradient.shape == shape else arrays.reshaped(gradient, shape)
+    return (
+        gradient
+        if gradient.shape == shape
+        else arrays.reshaped(arrays.stored_as(gradient, ""), shape)
+    )
 
 
 def run(
@@ -183,6 +193,10 @@ def run(
     given = differentiable or (True,) * len(program.graph.outputs)
     if not (any(wanted) and any(given)):
         return program.kernel(tuple(arguments), sizes)
+    if program.is_sparse:
+        from mlarr._autodiff.sparse import SparseCall
+
+        return SparseCall(program, arguments, sizes).run(given)
 
     forward, backward = program.forward_and_backward(wanted, given)
     snapshots = tuple([_runtime.snapshot(each, each.shape) for each in arguments])

@@ -78,6 +78,12 @@ def _divide(lhs: Any, rhs: Any) -> ndarray:
     return ops.divide(lhs, rhs)
 
 
+def _hypot(lhs: Any, rhs: Any) -> ndarray:
+    """As in MXNet, it is a square root at the origin, so its gradient there is NaN and not 0."""
+    length = ops.hypot(lhs, rhs)
+    return ops.where(length == 0, ops.sqrt(length), length)
+
+
 def _in_operands_dtype(compute: Binary) -> Binary:
     def function(lhs: Any, rhs: Any) -> ndarray:
         typed = {x.dtype for x in (lhs, rhs) if is_array(x) and not arrays.is_traced_number(x)}
@@ -97,7 +103,7 @@ ARITHMETIC: dict[str, Binary] = {
     "power": ops.power,
     "maximum": ops.maximum,
     "minimum": ops.minimum,
-    "hypot": _in_operands_dtype(ops.hypot),
+    "hypot": _in_operands_dtype(_hypot),
 }
 PREDICATES: dict[str, Binary] = {
     name: _in_operands_dtype(getattr(np, name.replace("lesser", "less")))
@@ -174,6 +180,9 @@ def smooth_l1(data: ndarray, *, scalar: float = 1.0) -> ndarray:
 
 @operator("_contrib_quadratic")
 def quadratic(data: ndarray, *, a: float = 0, b: float = 0, c: float = 0) -> ndarray:
+    if arrays.storage_of(data):
+        # Each term is zero where the data are.
+        return arrays.converted(data * a * data + data * b + c, data.dtype)
     return arrays.converted((data * a + b) * data + c, data.dtype)
 
 

@@ -10,6 +10,7 @@ from mlarr import error
 from mlarr import numpy_extension as npx
 from mlarr._classic.attributes import Ints
 from mlarr._classic.table import operator
+from mlarr._core import arrays
 from mlarr._core.arguments import Shape
 from mlarr._core.dtypes import FLOAT32, DType
 from mlarr.numpy import ndarray
@@ -34,6 +35,9 @@ def fully_connected(
     no_bias: bool = False,
     flatten: bool = True,
 ) -> ndarray:
+    if bias is not None and bias.ndim == 2 and arrays.storage_of(bias):
+        # MXNet has a row_sparse bias as a column.
+        bias = arrays.stored_as(bias, "").ravel()
     return npx.fully_connected(
         data, weight, None if no_bias else bias, num_hidden, no_bias, flatten
     )

@@ -53,6 +53,8 @@ def batch_norm(
     min_calib_range: float | None = None,
     max_calib_range: float | None = None,
 ) -> Any:
+    if fix_gamma and any(map(arrays.storage_of, (data, gamma, beta, moving_mean, moving_var))):
+        raise error.NotImplementedError("as in MXNet, sparse inputs need fix_gamma=False")
     return npx.batch_norm(
         *(data, gamma, beta, moving_mean, moving_var),
         eps=eps,

@@ -9,9 +9,16 @@ from mlarr import numpy as np
 from mlarr import numpy_extension as npx
 from mlarr._classic.reductions import with_an_axis
 from mlarr._classic.table import operator
-from mlarr._core import ops
-from mlarr._core.arguments import check_choice
+from mlarr._core import arrays, ops
+from mlarr._sparse import products as sparse_products
 from mlarr.numpy import ndarray
+
+# Where MXNet's product has another storage type than that of `np`, by operands and transpositions.
+_PRODUCT_STYPES = {
+    ("csr", "default", True, False): "row_sparse",
+    ("csr", "row_sparse", True, False): "row_sparse",
+    ("default", "csr", False, False): "csr",
+}
 
 
 @operator("dot")
@@ -23,12 +30,19 @@ def dot(
     transpose_b: bool = False,
     forward_stype: str | None = None,
 ) -> ndarray:
-    """Sums over the last axis of `lhs` and the first of `rhs`; transposed, over the other end."""
-    check_choice(forward_stype, (None, "default"), "dot", "forward_stype")
-    if lhs.ndim == rhs.ndim == 2:
+    """Sums over the last axis of `lhs` and the first of `rhs`; transposed, over the other end.
+
+    The result has the storage type `forward_stype`, if that is given.
+    """
+    flips = (transpose_a, transpose_b)
+    if lhs.ndim != 2 or rhs.ndim != 2:
+        axes = ([0 if transpose_a else -1], [-1 if transpose_b else 0])
+        result = with_an_axis(np.tensordot(lhs, rhs, axes))
+        return result if forward_stype is None else result.tostype(forward_stype)
+    if forward_stype is None and not arrays.storage_of(lhs) and not arrays.storage_of(rhs):
         return ops.matmul(lhs.T if transpose_a else lhs, rhs.T if transpose_b else rhs)
-    axes = ([0 if transpose_a else -1], [-1 if transpose_b else 0])
-    return with_an_axis(np.tensordot(lhs, rhs, axes))
+    stype = forward_stype or _PRODUCT_STYPES.get((lhs.stype, rhs.stype, *flips))
+    return sparse_products.product(lhs, rhs, flips, stype, "dot")
 
 
 @operator("batch_dot")

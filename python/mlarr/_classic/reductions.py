@@ -12,6 +12,7 @@ from mlarr._classic.table import operator
 from mlarr._core import arrays, dtypes
 from mlarr._core.arguments import as_axes
 from mlarr._core.dtypes import DType
+from mlarr._sparse import products as sparse_products
 from mlarr.numpy import ndarray
 
 
@@ -40,6 +41,12 @@ def _mean(data: ndarray, **options: Any) -> ndarray:
     return np.mean(data, dtype=dtypes.FLOAT64 if dtypes.is_integer(data.dtype) else None, **options)
 
 
+def _square_sum(data: ndarray, axis: Ints, keepdims: bool) -> ndarray:
+    if arrays.storage_of(data):
+        return sparse_products.square_sum(data, axis, keepdims)
+    return np.sum(np.square(data), axis, keepdims=keepdims)
+
+
 _register_reduction(np.sum, "sum", "sum_axis")
 _register_reduction(np.max, "max", "max_axis")
 _register_reduction(np.min, "min", "min_axis")
@@ -47,7 +54,7 @@ _register_reduction(_mean, "mean")
 _register_reduction(np.prod, "prod")
 _register_reduction(np.nansum, "nansum")
 _register_reduction(np.nanprod, "nanprod")
-_register_reduction(lambda data, **options: np.sum(np.square(data), **options), "_square_sum")
+_register_reduction(_square_sum, "_square_sum")
 
 
 @operator("norm")

@@ -8,7 +8,7 @@ from mlarr._classic.table import operator
 from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import as_axis
 from mlarr._core.dtypes import FLOAT32, DType
-from mlarr._sparse import functions
+from mlarr._sparse import functions, products
 from mlarr.numpy import ndarray
 
 
@@ -22,6 +22,19 @@ def cast_storage(data: ndarray, *, stype: str) -> ndarray:
 def retain(data: ndarray, indices: ndarray) -> ndarray:
     """A row_sparse array with just these rows of `data`."""
     return functions.retain(data, indices)
+
+
+@operator("_sparse_sddmm")
+def sddmm(
+    lhs: ndarray,
+    rhs: ndarray,
+    pattern: ndarray,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+) -> ndarray:
+    """Of the product of two matrices, just the entries that the sparse `pattern` stores."""
+    return products.sampled_product(lhs, rhs, pattern, (transpose_a, transpose_b), "sddmm")
 
 
 @operator("_contrib_getnnz")

@@ -49,20 +49,21 @@ os.register_at_fork(
 
 
 @contextlib.contextmanager
-def _compiler() -> Iterator[None]:
+def compiler() -> Iterator[None]:
+    """Enter the MLIR context, which no other thread uses meanwhile."""
     with _lock, _context:
         yield
 
 
 def build_module(graph: Graph, split: Split | None = None) -> ir.Module:
-    with _compiler():
+    with compiler():
         module = _emit.emit_module(graph, split)
         module.operation.verify()
         return module
 
 
 def copy_module(module: ir.Module) -> ir.Module:
-    with _compiler():
+    with compiler():
         return _ir.Module.parse(module.operation.get_asm(enable_debug_info=True))
 
 
@@ -77,7 +78,7 @@ def compile_module(
 
     `done` is the stage that the module has already reached.
     """
-    with _compiler(), _reporting(make_module, target):
+    with compiler(), _reporting(make_module, target):
         module = _lower(make_module(), "llvm", target, done)
         code = _native.emit_shared_object(module, target, toolchain.math_library())
     _runtime.count_compile()
@@ -85,7 +86,7 @@ def compile_module(
 
 
 def parse_module(text: str) -> ir.Module:
-    with _compiler():
+    with compiler():
         try:
             return _ir.Module.parse(text)
         except _ir.MLIRError as cause:
@@ -106,7 +107,7 @@ def hoist_constants(graph: Graph, count: int, target: str) -> tuple[str, str, li
         module.body.operations[0].attributes["arg_attrs"] = _ir.ArrayAttr.get(marks)
         return module
 
-    with _compiler(), _reporting(marked, target):
+    with compiler(), _reporting(marked, target):
         module = marked()
         _pass_manager("mlarr-fold-scales").run(module.operation)
         _lower(module, "primitives", target)
@@ -121,11 +122,13 @@ def hoist_constants(graph: Graph, count: int, target: str) -> tuple[str, str, li
         return prepare, module.operation.get_asm(), weights
 
 
-def stage_text(make_module: Callable[[], ir.Module], stage: str, target: str) -> str:
+def stage_text(
+    make_module: Callable[[], ir.Module], stage: str, target: str, done: str | None = None
+) -> str:
     """The module after `stage`. "llvm" and "asm" are LLVM's own text."""
-    with _compiler(), _reporting(make_module, target):
+    with compiler(), _reporting(make_module, target):
         if stage in ("llvm", "asm"):
-            return _native.emit_text(_lower(make_module(), "llvm", target), target, stage)
+            return _native.emit_text(_lower(make_module(), "llvm", target, done), target, stage)
         return str(_lower(make_module(), stage, target))
 
 

@@ -65,7 +65,12 @@ def element_type(dtype: DType) -> ir.Type:
 
 
 def tensor_type(value: Value) -> ir.Type:
-    return ir.RankedTensorType.get(_static_part(value.shape), element_type(value.dtype))
+    encoding = ir.Attribute.parse(value.storage) if value.storage else None
+    return ir.RankedTensorType.get(_static_part(value.shape), element_type(value.dtype), encoding)
+
+
+def _encoded(plain: ir.Type, encoding: ir.Attribute) -> ir.Type:
+    return ir.RankedTensorType.get(plain.shape, plain.element_type, encoding)
 
 
 def _static_part(sizes: Sequence[Any]) -> list[int]:
@@ -120,8 +125,16 @@ class Emitter:
 
         The tracer may know a size that MLIR's inference cannot see.
         """
-        if result.type == tensor_type(model):
+        wanted = tensor_type(model)
+        if result.type == wanted:
             return result
+        if model.storage:
+            # Inference gives no encodings.
+            plain = self._with_type(result, value, Value(model.dtype, model.shape))
+            if plain != result:
+                result.set_type(_encoded(result.type, wanted.encoding))
+            plain.set_type(wanted)
+            return plain
         pairs = zip(value.shape, model.shape, strict=True)
         dynamic = [self._any_size(size) for size, kind in pairs if isinstance(kind, Size)]
         static = ir.DenseI64ArrayAttr.get(_static_part(model.shape))
@@ -175,7 +188,9 @@ class Emitter:
             operands[count : 2 * count],
             operands[2 * count :],
         )
-        return mlarr.GradientOp([v.type for v in variables], heads, cotangents, variables)
+        return mlarr.GradientOp(
+            [*map(tensor_type, operation.results)], heads, cotangents, variables
+        )
 
     def loop(self, operation: Operation, operands: list[ir.Value]) -> list[ir.Value]:
         attributes = operation.attributes

@@ -151,9 +151,9 @@ def stored_as(array: ndarray, storage: str) -> ndarray:
     """`array` itself if it has the storage, which is a sparse encoding or "" for dense."""
     if storage_of(array) == storage:
         return array
-    from mlarr._sparse import calls
+    from mlarr._sparse import storage_ops
 
-    return calls.convert(array, storage)
+    return storage_ops.convert(array, storage)
 
 
 def has_shape(array: ndarray, shape: Any) -> bool:
@@ -269,8 +269,10 @@ def overwrite(target: ndarray, values: ndarray) -> None:
         # A training step takes this path several times for each parameter.
         _runtime.assign(target, values)
     elif (sparse := sparse_cells.cell_of(target)) is not None:
+        # Kernels trust that the components fit the array.
+        values = converted(reshaped(computed(values), target.shape), target.dtype)
         values = stored_as(values, sparse.storage)
-        sparse.content = sparse_cells.shared_content(computed(values))
+        sparse.content = sparse_cells.shared_content(values)
     else:
         values = stored_as(values, "")
         cells.assign(computed(target), computed(values))

@@ -27,7 +27,7 @@ def _apply(
     if any(map(cell_of, converted)):
         from mlarr._sparse import calls as sparse_calls
 
-        return sparse_calls.apply(op, converted, attributes)
+        return sparse_calls.apply(op, converted, attributes, in_place)
     return calls.apply(op, converted, attributes, in_place)
 
 

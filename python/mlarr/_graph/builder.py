@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from mlarr import _runtime, error
 from mlarr._core import ERRORS, dtypes, ops
+from mlarr._core.scalars import number_as
 from mlarr._graph.graph import Graph, Operation, Value, prune
 from mlarr._graph.size import Size, SizeScope
+from mlarr._sparse import inference
 
 if TYPE_CHECKING:
     from mlarr._core.arguments import Shape
@@ -44,8 +46,10 @@ class GraphBuilder:
         self._size_inputs: list[Size] = []
         self._trusts_sizes = trusts_sizes
 
-    def add_input(self, dtype: DType, shape: Shape, *, weak: bool = False) -> Value:
-        self.inputs.append(Value(dtype, shape, weak))
+    def add_input(
+        self, dtype: DType, shape: Shape, *, weak: bool = False, storage: str = ""
+    ) -> Value:
+        self.inputs.append(Value(dtype, shape, weak, storage))
         return self.inputs[-1]
 
     def add_size_input(self) -> Size:
@@ -62,7 +66,8 @@ class GraphBuilder:
 
     def constant(self, number: float, dtype: DType) -> Value:
         attributes = {"bits": _runtime.scalar_bytes(number, dtype)}
-        return self.append(Operation("constant", [], attributes, [Value(dtype, ())]))[0]
+        result = Value(dtype, (), number=number_as(number, dtype))
+        return self.append(Operation("constant", [], attributes, [result]))[0]
 
     def from_size(self, size: Size) -> Value:
         result = Value(dtypes.INT64, (), weak=True)
@@ -75,7 +80,8 @@ class GraphBuilder:
         return size
 
     def watch(self, value: Value) -> Value:
-        return self.append(Operation("watch", [value], {}, [Value(value.dtype, value.shape)]))[0]
+        result = Value(value.dtype, value.shape, storage=value.storage)
+        return self.append(Operation("watch", [value], {}, [result]))[0]
 
     def cast(self, value: Value, dtype: DType) -> Value:
         if value.dtype == dtype:
@@ -84,6 +90,11 @@ class GraphBuilder:
 
     def reshape(self, value: Value, shape: Shape) -> Value:
         return self.apply(ops.reshape, [value], {"shape": shape})[0]
+
+    def convert(self, value: Value, storage: str) -> Value:
+        if value.storage == storage:
+            return value
+        return self.apply(ops.convert, [value], {"storage": storage})[0]
 
     def check(
         self, condition: Value, kind: type[Exception], message: str, values: Sequence[Value]
@@ -127,6 +138,8 @@ class GraphBuilder:
     ) -> Sequence[Value]:
         attributes = {name: plain_attribute(kind, attributes[name]) for name, kind in op.attributes}
         results = self.infer(op, operands, attributes)
+        if "storage" in attributes or any(operand.storage for operand in operands):
+            results[0].storage = _storage_of_result(op, operands, attributes)
         return self.append(Operation(op.name, operands, attributes, results))
 
     def infer(
@@ -164,13 +177,28 @@ def _promotion_kind(operand: Any) -> Any:
     return operand.dtype.type(0).item() if operand.weak else operand.dtype
 
 
+def _storage_of_result(
+    op: _runtime.Op, operands: Sequence[Value], attributes: Mapping[str, Any]
+) -> str:
+    choice = inference.choose(op, *_for_rules(operands, attributes, lambda size: size.expr))
+    if choice.falls_back:
+        inference.warn_of_fallback(op.name, (operand.storage for operand in operands))
+    return choice.storage
+
+
 def _infer(
     op: _runtime.Op, operands: Iterable[Value], attributes: Mapping[str, Any], unwrap: Any
 ) -> Any:
+    return _runtime.infer(op, *_for_rules(operands, attributes, unwrap))
+
+
+def _for_rules(
+    operands: Iterable[Value], attributes: Mapping[str, Any], unwrap: Any
+) -> tuple[list[Any], dict[str, Any]]:
     def plain(sizes: Any) -> Any:
         if not isinstance(sizes, tuple):
             return sizes
         return [unwrap(size) if isinstance(size, Size) else size for size in sizes]
 
-    types = [(operand.dtype, plain(operand.shape)) for operand in operands]
-    return _runtime.infer(op, types, {name: plain(value) for name, value in attributes.items()})
+    types = [(x.dtype, plain(x.shape), x.storage, x.number) for x in operands]
+    return types, {name: plain(value) for name, value in attributes.items()}

@@ -35,8 +35,12 @@ class Cell:
 
     def write(self, value: Value) -> None:
         if self.region is not self.trace.region:
+            if self.storage:
+                raise error.TracingError(
+                    "the body of a loop or a branch cannot write to a sparse array around it"
+                )
             self.trace.region.before.setdefault(self, self.read())
-        self.value = self.trace.reshape(value, self.value.shape)
+        self.value = self.trace.reshape(self.trace.convert(value, self.storage), self.value.shape)
 
 
 @dataclass(eq=False, slots=True)
@@ -58,7 +62,10 @@ class Window:
         return self.trace.reshape(part, self.shape)
 
     def write(self, value: Value) -> None:
-        operands = [self.parent.read(), self.trace.reshape(value, self.sizes)]
+        operands = [
+            self.parent.read(),
+            self.trace.reshape(self.trace.convert(value, ""), self.sizes),
+        ]
         self.parent.write(self.trace.apply(ops.update, operands, self._window())[0])
 
     def _window(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from mlarr._graph.graph import Graph, Operation, Value
 from mlarr._graph.region import Region
 from mlarr._graph.size import same_size, symbols_in
 from mlarr._graph.trace import Trace
+from mlarr._sparse import inference
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -111,7 +112,11 @@ def _current_trace() -> Trace:
 
 
 def _read(trace: Trace, arrays: Sequence[ndarray]) -> list[Value]:
-    return [trace.settled(trace.read(array)) for array in arrays]
+    """A body may use sparse arrays, but what passes in and out of it is dense."""
+    values = [trace.settled(trace.read(array)) for array in arrays]
+    if any(value.storage for value in values):
+        inference.warn_of_fallback("a loop or a branch", (value.storage for value in values))
+    return [trace.convert(value, "") for value in values]
 
 
 def _has_effect(graph: Graph) -> bool:

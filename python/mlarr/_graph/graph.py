@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from mlarr._core.arguments import Shape
     from mlarr._core.dtypes import DType
 
+# Whether there is a gradient or a cotangent. A string says that it is sparse: it is the storage,
+# or `SAMPLED` for just the entries that its variable stores.
+type Form = bool | str
+SAMPLED = "sampled"
+
 
 @dataclass(eq=False, slots=True)
 class Value:
@@ -24,6 +29,10 @@ class Value:
     weak: bool = False
     # The text of its sparse encoding, if it has one.
     storage: str = ""
+    # The value of a constant, on which the storage of a result may depend.
+    number: float | None = None
+    # Whether its gradient is row_sparse although it is dense, as an embedding's table may ask.
+    has_sparse_gradient: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -92,8 +101,8 @@ class Graph:
 
         def define(values: Iterable[Value]) -> Any:
             return [
-                (numbers.setdefault(value, len(numbers)), plain(value.dtype), plain(value.shape))
-                for value in values
+                (numbers.setdefault(v, len(numbers)), plain(v.dtype), plain(v.shape), v.storage)
+                for v in values
             ]
 
         def plain(item: Any) -> Any:
@@ -115,18 +124,42 @@ class Graph:
         lines.append([numbers[output] for output in self.outputs])
         return repr(lines)
 
-    def with_gradient(self, wanted: Sequence[bool], given: Sequence[bool]) -> Graph:
+    def with_gradient(self, wanted: Sequence[Form], given: Sequence[Form]) -> Graph:
         """Also take a cotangent for each `given` output, and return the `wanted` gradients."""
         heads = [output for output, used in zip(self.outputs, given, strict=True) if used]
         variables = [value for value, used in zip(self.inputs, wanted, strict=True) if used]
-        cotangents = [Value(head.dtype, head.shape) for head in heads]
-        step = gradient_operation(heads, cotangents, variables)
+        cotangents = [
+            Value(head.dtype, head.shape, storage=form if isinstance(form, str) else "")
+            for head, form in zip(heads, filter(None, given), strict=True)
+        ]
+        steps, gradients = gradient_steps(heads, cotangents, variables, [*filter(None, wanted)])
         return Graph(
             [*self.inputs, *cotangents],
-            [*self.operations, step],
-            [*self.outputs, *step.results],
+            [*self.operations, *steps],
+            [*self.outputs, *gradients],
             self.sizes,
         )
+
+
+def gradient_steps(
+    heads: Sequence[Value],
+    cotangents: Sequence[Value],
+    variables: Sequence[Value],
+    forms: Sequence[Form],
+) -> tuple[list[Operation], list[Value]]:
+    """The operations that give the gradients in these forms, and the gradients.
+
+    The compiler never stores the dense gradient from which a sparse one is declared to come.
+    """
+    steps = [gradient_operation(heads, cotangents, variables)]
+    gradients = list(steps[0].results)
+    for number, (variable, form) in enumerate(zip(variables, forms, strict=True)):
+        if isinstance(form, str):
+            name, storage = ("sample", variable.storage) if form == SAMPLED else ("convert", form)
+            operands = [gradients[number], variable] if form == SAMPLED else [gradients[number]]
+            gradients[number] = Value(variable.dtype, variable.shape, storage=storage)
+            steps.append(Operation(name, operands, {"storage": storage}, [gradients[number]]))
+    return steps, gradients
 
 
 def gradient_operation(

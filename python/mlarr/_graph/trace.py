@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,8 +12,10 @@ from mlarr._compile.program import Program
 from mlarr._core import dtypes, modes, ops
 from mlarr._graph.builder import GraphBuilder
 from mlarr._graph.cells import Cell, Window
-from mlarr._graph.graph import Graph, Operation, Value, gradient_operation, prune
+from mlarr._graph.graph import Graph, Operation, Value, gradient_steps, prune
 from mlarr._graph.region import Region
+from mlarr._sparse import gradients as sparse_gradients
+from mlarr._sparse.cells import storage_of
 
 if TYPE_CHECKING:
     from mlarr._core.arguments import Shape
@@ -35,8 +38,8 @@ class Capture(NamedTuple):
 
 
 class Trace(GraphBuilder):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, trusts_sizes: bool = False) -> None:
+        super().__init__(trusts_sizes=trusts_sizes)
         self.region = self._function = Region(None, self.operations)
         self.captures: dict[int, Capture] = {}
         # The trace is reused only while each of these returns True.
@@ -88,7 +91,7 @@ class Trace(GraphBuilder):
                 raise escaped("jit")
             return array._lazy
         if id(array) not in self.captures:
-            value = self.add_input(array.dtype, array.shape)
+            value = self.add_input(array.dtype, array.shape, storage=storage_of(array))
             self.captures[id(array)] = Capture(array, value, Cell(self, value, self._function))
         return self.captures[id(array)].cell
 
@@ -97,7 +100,7 @@ class Trace(GraphBuilder):
         if array._source is None or not _runtime.is_recording():
             return value
         if value not in self.watch_of:
-            watch = Value(value.dtype, value.shape)
+            watch = Value(value.dtype, value.shape, storage=value.storage)
             # Outside the loops that read the variable, so that its gradient sums their steps.
             self.region.definer(value).operations.append(Operation("watch", [value], {}, [watch]))
             self.watch_of[value] = self.watched[array._source[0]] = watch
@@ -129,13 +132,28 @@ class Trace(GraphBuilder):
         self.check(self.cast(self.read(condition), dtypes.BOOL), kind, message, integers)
 
     def gradients(
-        self, heads: Sequence[ndarray], cotangents: Sequence[ndarray], variables: Sequence[Value]
+        self,
+        heads: Sequence[ndarray],
+        cotangents: Sequence[ndarray],
+        variables: Sequence[Value],
+        buffers: Sequence[ndarray | None] = (),
     ) -> list[ndarray]:
-        """The gradients for `variables`, which are results of `watch`."""
-        step = gradient_operation(
-            [*map(self.read, heads)], [*map(self.read, cotangents)], variables
+        """The gradients for `variables`, which are results of `watch`, to suit their `buffers`."""
+        forms = [
+            sparse_gradients.form_for(
+                variable,
+                None if buffer is None else storage_of(buffer),
+                bool(variable.storage)
+                and sparse_gradients.is_contracted(variable, self.operations),
+            )
+            for variable, buffer in itertools.zip_longest(variables, buffers)
+        ]
+        steps, gradients = gradient_steps(
+            [*map(self.read, heads)], [*map(self.read, cotangents)], variables, forms
         )
-        return [self.wrap(gradient) for gradient in self.append(step)]
+        for step in steps:
+            self.append(step)
+        return [*map(self.wrap, gradients)]
 
     def evaluate(self, value: Value) -> ndarray:
         """Compute a value now, which is possible if it comes from constants alone."""

@@ -43,7 +43,8 @@ def signature(leaves: Sequence[Any], structure: trees.Structure) -> tuple[Hashab
     shapes = []
     for leaf in leaves:
         if isinstance(leaf, _runtime.Array):
-            kinds.append((leaf.dtype, leaf.ndim, _device_key(leaf._device)))
+            storage = "" if leaf._deferred is None else arrays.storage_of(leaf)
+            kinds.append((leaf.dtype, leaf.ndim, storage, _device_key(leaf._device)))
             shapes.append(leaf.shape)
         else:
             kinds.append(float if type(leaf) is float else (type(leaf), leaf))

@@ -13,6 +13,7 @@ from mlarr._core.scalars import scalar_array
 from mlarr._graph.size import Size, evaluate
 from mlarr._graph.trace import Trace
 from mlarr._jit import trees
+from mlarr._sparse import kernels
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -83,7 +84,7 @@ class Traced:
                     named[dynamic[position, axis][0]] if (position, axis) in dynamic else size
                     for axis, size in enumerate(leaf.shape)
                 )
-                value = trace.add_input(leaf.dtype, shape)
+                value = trace.add_input(leaf.dtype, shape, storage=arrays.storage_of(leaf))
             elif type(leaf) is float and not static_floats:
                 value = trace.add_input(dtypes.FLOAT64, (), weak=True)
             else:
@@ -115,9 +116,14 @@ class Traced:
             scalar_array(x, dtypes.FLOAT64) if type(x) is float else x for x in given
         ] + self.captures
 
+    def writes_overlap(self, arguments: list[ndarray]) -> bool:
+        """Whether an array that the function writes shares memory with another."""
+        test = kernels.writes_overlap if self.program.is_sparse else _runtime.writes_overlap
+        return test(arguments, self.written)
+
     def __call__(self, leaves: Sequence[Any]) -> Any:
         arguments = self.arguments(leaves)
-        if self.written and _runtime.writes_overlap(arguments, self.written):
+        if self.written and self.writes_overlap(arguments):
             # The program keeps its inputs apart, so one would not see a write to another.
             args, kwargs = trees.unflatten(self._argument_structure, leaves)
             return self._function(*args, **kwargs)

@@ -26,6 +26,11 @@ class SparseCell:
         self.storage = storage
         self.content = tuple(components)
 
+    def has_indices_of(self, other: SparseCell) -> bool:
+        """Whether both are known to store the same entries in the same way."""
+        pairs = zip(self.content[:-1], other.content, strict=False)
+        return self.storage == other.storage and all(a is b for a, b in pairs)
+
     def memory(self) -> NoReturn:
         raise error.TypeError(
             f"a {formats.stype_of(self.storage)} array has no dense memory;"
@@ -50,6 +55,7 @@ def storage_of(value: Any) -> str:
 def array_for(storage: str, shape: tuple[int, ...], components: Sequence[ndarray]) -> ndarray:
     """A sparse array that takes over components which are known to be right."""
     cell = SparseCell(storage, components)
+    components[-1]._device = None
     return _runtime.deferred_array((cell, 0), tuple(shape), components[-1].dtype)
 
 
@@ -57,6 +63,13 @@ def shared_content(array: ndarray) -> tuple[ndarray, ...]:
     """The present components of a sparse array, for another cell."""
     *indices, values = array._deferred[0].content
     return (*indices, dense_cells.snapshot(values, values.shape))
+
+
+def share_indices(result: ndarray | None, model: ndarray) -> None:
+    """A new array stores the entries that `model` does, so it needs no index arrays of its own."""
+    cell, known = cell_of(result), cell_of(model)
+    if cell is not None and known is not None:
+        cell.content = (*known.content[:-1], cell.content[-1])
 
 
 def alias(array: ndarray) -> ndarray:

@@ -11,7 +11,7 @@ from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import Shape, as_shape
 from mlarr._core.dtypes import DType
 from mlarr._graph.size import size_max
-from mlarr._sparse import calls, formats
+from mlarr._sparse import cells, formats, storage_ops
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -29,11 +29,22 @@ def zeros(storage: str, shape: Shape, dtype: DType) -> ndarray:
         count = (parents if part.level == first else 0) + 1 if part.kind == "positions" else 0
         components.append(arrays.filled((count,), 0, part.dtype))
     values = arrays.filled((0, *layout.entry_shape(shape)), 0, dtype)
-    return calls.assemble([*components, values], shape, storage)
+    return storage_ops.assemble([*components, values], shape, storage)
 
 
-def csr(data: Any, indices: Any, indptr: Any, shape: Any = None, op: str = "csr") -> ndarray:
-    """Row `i` has the columns and values at `indptr[i]:indptr[i + 1]`, in any order."""
+def csr(
+    data: Any,
+    indices: Any,
+    indptr: Any,
+    shape: Any = None,
+    op: str = "csr",
+    *,
+    adopts_data: bool = False,
+) -> ndarray:
+    """Row `i` has the columns and values at `indptr[i]:indptr[i + 1]`, in any order.
+
+    With `adopts_data`, values that are in order are taken over, even if others see their memory.
+    """
     values = _vector(arrays.as_array(data, op), "data", op)
     columns, starts = index_vector(indices, "indices", op), index_vector(indptr, "indptr", op)
     _check_count(values, columns, "indices", op)
@@ -45,9 +56,11 @@ def csr(data: Any, indices: Any, indptr: Any, shape: Any = None, op: str = "csr"
     check_range(columns, shape[1], "column", op)
     rows = rows_of_entries(starts, values.size)
     if not is_known_to_ascend(rows * shape[1] + columns):
-        return calls.from_entries(values, [rows, columns], shape, storage)
+        return storage_ops.from_entries(values, [rows, columns], shape, storage)
     narrowed = arrays.converted(columns, formats.describe(storage).parts[1].dtype)
-    return calls.assemble([starts, narrowed, values], shape, storage)
+    if adopts_data:
+        return cells.array_for(storage, shape, [starts, narrowed, values])
+    return storage_ops.assemble([starts, narrowed, values], shape, storage)
 
 
 def rows_of_entries(indptr: ndarray, count: Any) -> ndarray:
@@ -72,8 +85,8 @@ def row_sparse(data: Any, indices: Any, shape: Any = None, op: str = "row_sparse
     _check_count(values, rows, "indices", op)
     check_range(rows, shape[0], "row", op)
     if is_known_to_ascend(rows):
-        return calls.assemble([rows, values], shape, storage)
-    return calls.from_entries(values, [rows], shape, storage)
+        return storage_ops.assemble([rows, values], shape, storage)
+    return storage_ops.from_entries(values, [rows], shape, storage)
 
 
 def from_coordinates(
@@ -88,7 +101,7 @@ def from_coordinates(
     for vector, size, name in zip(vectors, shape, names, strict=True):
         _check_count(values, vector, f"{name}s", op)
         check_range(vector, size, name, op)
-    return calls.from_entries(values, vectors, shape, storage)
+    return storage_ops.from_entries(values, vectors, shape, storage)
 
 
 def index_vector(given: Any, name: str, op: str) -> ndarray:
@@ -101,7 +114,7 @@ def index_vector(given: Any, name: str, op: str) -> ndarray:
     if dtypes.is_float(vector.dtype):
         is_number = ops.prod(vector == vector, axes=(0,), keepdims=False)
         arrays.require(is_number, error.ValueError, f"{op}: {name} must not hold NaN")
-    return vector.astype(dtypes.INT64)
+    return arrays.moved(vector.astype(dtypes.INT64), None)
 
 
 def check_range(indices: ndarray, size: Any, name: str, op: str) -> None:

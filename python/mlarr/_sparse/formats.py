@@ -9,7 +9,7 @@ import functools
 import re
 from typing import Any, NamedTuple
 
-from mlarr import error
+from mlarr import _runtime, error
 from mlarr._core.arguments import Shape, as_int, as_sequence
 from mlarr._core.dtypes import DType
 from mlarr._graph.size import Size
@@ -66,9 +66,7 @@ class Format(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def describe(text: str) -> Format:
-    from mlarr._sparse.stopgap import describe_storage
-
-    storage, levels, parts = describe_storage(text)
+    storage, levels, parts = _runtime.describe_storage(text)
     return Format(storage, tuple(map(Level._make, levels)), tuple(map(Part._make, parts)))
 
 
@@ -140,7 +138,7 @@ def storage_for(stype: Any, shape: Shape, op: str, block: Any = None) -> str:
             raise error.ValueError(f"{op}: {cause}") from None
     else:
         storage = _matrix(_matrix_levels(stype, block, op), is_narrow_enough(shape))
-    check_fits(storage, shape, op)
+    _check_fits(storage, shape, op)
     return storage
 
 
@@ -165,17 +163,17 @@ def _matrix_levels(stype: str, block: Any, op: str) -> str:
     return _BLOCK_LEVELS.format(*sizes)
 
 
-def check_fits(storage: str, shape: Shape, op: str) -> None:
+def _check_fits(storage: str, shape: Shape, op: str) -> None:
     layout, name = describe(storage), stype_of(storage)
     if layout.rank != len(shape):
         raise error.ValueError(f"{op}: {name} needs {layout.rank} axes, got shape {shape}")
     if any(level.modulus and shape[level.axis] % level.modulus for level in layout.levels):
         raise error.ValueError(f"{op}: the blocks of {name} must divide the shape, got {shape}")
-    if not holds(storage, shape):
+    if not _holds(storage, shape):
         raise error.ValueError(f"{op}: 32-bit coordinates cannot address shape {shape}")
 
 
-def holds(storage: str, shape: Shape) -> bool:
+def _holds(storage: str, shape: Shape) -> bool:
     """Whether the coordinates of `storage` are wide enough for `shape`."""
     layout = describe(storage)
     return is_narrow_enough(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from mlarr import error
 from mlarr._core import arrays, dtypes, modes
 from mlarr._core.arguments import Shape
-from mlarr._sparse import calls, cells, construct, formats
+from mlarr._sparse import cells, construct, formats, storage_ops
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -17,14 +17,9 @@ if TYPE_CHECKING:
 def tostype(array: ndarray, stype: Any, block: Any = None, op: str = "tostype") -> ndarray:
     """A copy of `array` with the storage that `stype` names."""
     storage = formats.storage_for(stype, array.shape, op, block)
-    if storage == cells.storage_of(array):
-        return array.copy()
-    return _beside(array, calls.convert(array, storage))
-
-
-def _beside(array: ndarray, result: ndarray) -> ndarray:
-    result._device = array._device
-    return result
+    return (
+        array.copy() if storage == cells.storage_of(array) else storage_ops.convert(array, storage)
+    )
 
 
 def zeros_like(array: ndarray, stype: Any = None, op: str = "zeros_like") -> ndarray:
@@ -32,7 +27,9 @@ def zeros_like(array: ndarray, stype: Any = None, op: str = "zeros_like") -> nda
     storage = (
         cells.storage_of(array) if stype is None else formats.storage_for(stype, array.shape, op)
     )
-    return _beside(array, construct.zeros(storage, array.shape, array.dtype))
+    zeros = construct.zeros(storage, array.shape, array.dtype)
+    zeros._device = array._device
+    return zeros
 
 
 def _layout(array: ndarray, name: str) -> formats.Format:
@@ -49,7 +46,7 @@ def components(array: ndarray) -> tuple[ndarray, ...]:
 
 
 def stored_values(array: ndarray) -> ndarray:
-    return _beside(array, calls.component(array, len(_layout(array, "data").parts)))
+    return storage_ops.component(array, len(_layout(array, "data").parts))
 
 
 def index_array(array: ndarray, kind: str, name: str) -> ndarray:
@@ -63,7 +60,7 @@ def index_array(array: ndarray, kind: str, name: str) -> ndarray:
 
 
 def _index_array(array: ndarray, number: int) -> ndarray:
-    return _beside(array, arrays.converted(calls.component(array, number), dtypes.INT64))
+    return arrays.converted(storage_ops.component(array, number), dtypes.INT64)
 
 
 def check_format(array: ndarray, is_full: bool, op: str = "check_format") -> None:
@@ -94,7 +91,7 @@ def from_host_entries(stype: str, shape: Shape, values: Any, indices: Sequence[A
     """Undo `entries_for_host`."""
     storage = formats.storage_for(stype, shape, "pickle")
     given = [arrays.from_host(each, "pickle") for each in (values, *indices)]
-    return calls.from_entries(given[0], given[1:], shape, storage)
+    return storage_ops.from_entries(given[0], given[1:], shape, storage)
 
 
 def entries(array: ndarray) -> tuple[ndarray, Sequence[ndarray]]:
@@ -103,7 +100,7 @@ def entries(array: ndarray) -> tuple[ndarray, Sequence[ndarray]]:
         indptr, columns, values = components(array)
         return values, (construct.rows_of_entries(indptr, values.size), columns)
     if array.stype != "row_sparse":
-        array = calls.convert(array, formats.coordinate_list(array.ndim))
+        array = storage_ops.convert(array, formats.coordinate_list(array.ndim))
     *indices, values = components(array)
     return values, indices
 
@@ -115,4 +112,4 @@ def retain(array: ndarray, rows: Any, op: str = "retain") -> ndarray:
     rows = arrays.unwrapped(rows)
     indices = construct.index_vector(rows.ravel() if hasattr(rows, "ravel") else rows, "rows", op)
     construct.check_range(indices, array.shape[0], "row", op)
-    return _beside(array, calls.retain(array, arrays.moved(indices, None)))
+    return storage_ops.retain(array, indices)

@@ -10,7 +10,7 @@ import numpy
 from mlarr import _runtime, error
 from mlarr._core import arrays, dtypes, memory, modes, ops
 from mlarr._core.dtypes import DType
-from mlarr._sparse import cells, construct, functions
+from mlarr._sparse import cells, construct, formats, functions
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -32,22 +32,30 @@ def from_scipy(matrix: Any, dtype: DType | None, op: str, *, share: bool = False
         raise error.TypeError(f"{op}: expected a SciPy sparse matrix, got {type(matrix).__name__}")
     dtype = dtypes.as_dtype(matrix.dtype, op) if dtype is None else dtype
 
-    def values_of(host: Host) -> ndarray:
-        shared = _runtime.import_shared(host) if share else None
-        return arrays.converted(arrays.from_host(host, op) if shared is None else shared, dtype)
-
     if matrix.format in ("csr", "csc"):
-        # SciPy may keep spare room after the entries.
-        count = max(int(matrix.indptr[-1]), 0) if matrix.indptr.size else 0
-        parts = (values_of(matrix.data[:count]), matrix.indices[:count], matrix.indptr)
-        if matrix.format == "csr":
-            return construct.csr(*parts, matrix.shape, op)
-        return ops.transpose(construct.csr(*parts, matrix.shape[::-1], op), axes=(1, 0))
+        return _from_compressed(matrix, dtype, op, share)
     has_blocks = matrix.format == "bsr" and min(matrix.blocksize) > 1
     stype = f"bsr{matrix.blocksize}" if has_blocks else "coo" if matrix.format == "coo" else "csr"
     listed = matrix.tocoo()
     coordinates = (listed.row, listed.col)
-    return construct.from_coordinates(values_of(listed.data), coordinates, matrix.shape, stype, op)
+    values = arrays.converted(arrays.from_host(listed.data, op), dtype)
+    return construct.from_coordinates(values, coordinates, matrix.shape, stype, op)
+
+
+def _from_compressed(matrix: Any, dtype: DType, op: str, share: bool) -> ndarray:
+    # SciPy may keep spare room after the entries.
+    count = max(int(matrix.indptr[-1]), 0) if matrix.indptr.size else 0
+    data, indices = matrix.data[:count], matrix.indices[:count]
+    values = _runtime.import_shared(data) if share else None
+    values = arrays.converted(arrays.from_host(data, op) if values is None else values, dtype)
+    if matrix.format == "csr":
+        return construct.csr(values, indices, matrix.indptr, matrix.shape, op, adopts_data=True)
+    flipped = construct.csr(
+        values, indices, matrix.indptr, matrix.shape[::-1], op, adopts_data=True
+    )
+    if (cell := cells.cell_of(flipped)) is None:
+        return ops.transpose(flipped, axes=(1, 0))
+    return cells.array_for(formats.storage_for("csc", matrix.shape, op), matrix.shape, cell.content)
 
 
 def to_scipy(array: ndarray, op: str, *, share: bool = False) -> Any:

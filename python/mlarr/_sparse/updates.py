@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mlarr import error
 from mlarr._core import arrays, modes, ops
-from mlarr._sparse import calls, cells, formats
+from mlarr._sparse import cells, formats, storage_ops
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -31,14 +31,17 @@ def rows_of(
                 f"{op}: an array of shape {table.shape} got a gradient of shape {gradient.shape}"
             )
         arrays.check_writable(table, op, gradient)
-    rows, values = calls.component(gradient, 0), calls.component(gradient, 1)
+    rows, values = arrays.moved(gradient.indices, None), gradient.data
     places = [_locate(table, rows) for table in tables]
     # `now`, because an expression that reads a table would make the write copy all of it.
     parts = [ops.gather(memory, at, axis=0, mode="clip", now=True) for memory, at in places]
+    for table, part in zip(tables, parts, strict=True):
+        part._device = table._device
     yield values, parts
     for table, (memory, at), part in zip(tables, places, parts, strict=True):
-        options = {"axis": 0, "mode": "clip", "accumulate": False, "in_place": True}
-        written = ops.scatter(memory, part, at, **options)
+        written = ops.scatter(
+            memory, part, at, axis=0, mode="clip", accumulate=False, in_place=True
+        )
         if not _is_written_in_place(table):
             arrays.overwrite(table, written)
 
@@ -50,7 +53,7 @@ def _is_written_in_place(table: ndarray) -> bool:
 def _locate(table: ndarray, rows: ndarray) -> tuple[ndarray, ndarray]:
     """A dense array that holds these rows of `table`, and where it holds them."""
     if not _is_written_in_place(table):
-        return calls.convert(table, formats.DENSE), rows
+        return storage_ops.convert(table, formats.DENSE), rows
     cell = cells.cell_of(table)
     if cell is None:
         arrays.wait_for(table)
@@ -59,7 +62,7 @@ def _locate(table: ndarray, rows: ndarray) -> tuple[ndarray, ndarray]:
     at = ops.searchsorted(stored, rows, right=False)
     if (at == ops.searchsorted(stored, rows, right=True)).any():
         absent = arrays.filled((rows.size, *values.shape[1:]), 0, values.dtype)
-        grown = calls.from_entries(
+        grown = storage_ops.from_entries(
             arrays.concatenate([values, absent], 0),
             [arrays.concatenate([stored, rows], 0)],
             table.shape,

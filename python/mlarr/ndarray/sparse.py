@@ -16,7 +16,7 @@ from mlarr._classic import find
 from mlarr._core import arrays, dtypes
 from mlarr._core.arguments import as_shape
 from mlarr._sparse import construct, formats, functions, scipy_matrices
-from mlarr.device import Device, check_device
+from mlarr.device import Device, placed
 from mlarr.ndarray._functions import expose, function_for
 from mlarr.ndarray._mixed import add, divide, multiply, subtract  # noqa: F401
 from mlarr.ndarray._sparse_arrays import (  # noqa: F401
@@ -29,7 +29,7 @@ from mlarr.ndarray.ndarray import NDArray, wrap
 _OWN = (
     *("BaseSparseNDArray", "CSRNDArray", "RowSparseNDArray"),
     *("add", "divide", "multiply", "subtract"),
-    *("array", "csr_matrix", "empty", "from_scipy", "retain", "row_sparse_array", "zeros"),
+    *("array", "csr_matrix", "empty", "from_scipy", "retain", "row_sparse_array", "sddmm", "zeros"),
 )
 
 
@@ -105,11 +105,6 @@ def zeros(stype: str, shape: Any, ctx: Device | None = None, dtype: Any = None) 
 empty = zeros
 
 
-def placed(result: np.ndarray, op: str, *devices: Any) -> np.ndarray:
-    check_device(op, *devices)
-    return result
-
-
 def _is_shape(items: tuple[Any, ...]) -> bool:
     return all(isinstance(item, int | numpy.integer) for item in items)
 
@@ -141,7 +136,8 @@ def _converted(source: Any, stype: str, shape: Any, dtype: Any, op: str) -> np.n
     return result
 
 
-adagrad_update = function_for(find("_sparse_adagrad_update"), "adagrad_update")
-retain = function_for(find("_sparse_retain"), "retain")
+adagrad_update, retain, sddmm = (
+    function_for(find(f"_sparse_{name}"), name) for name in ("adagrad_update", "retain", "sddmm")
+)
 
 __getattr__, __dir__ = expose(globals())

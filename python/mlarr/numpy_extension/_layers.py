@@ -8,6 +8,7 @@ from typing import Any
 from mlarr import error
 from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import Axes, as_axes, check_choice
+from mlarr._sparse import products
 from mlarr.numpy import ndarray
 from mlarr.numpy_extension._layer_support import (
     check_stated,
@@ -49,12 +50,19 @@ def embedding(
     dtype: Any = None,
     sparse_grad: bool = False,
 ) -> ndarray:
-    """The row of `weight` for each index in `data`. An index out of range is clipped."""
+    """The row of `weight` for each index in `data`. An index out of range is clipped.
+
+    With `sparse_grad` the weight's gradient is row_sparse, and costs only the rows that are read.
+    """
     op = "embedding"
     weight = with_axes(weight, ("input_dim", "output_dim"), op, "the weight")
     check_stated(input_dim, weight.shape[0], weight, op, "input_dim")
     check_stated(output_dim, weight.shape[1], weight, op, "output_dim")
-    rows = ops.gather(weight, arrays.as_array(data, op), axis=0, mode="clip")
+    indices = arrays.as_array(data, op)
+    if sparse_grad:
+        rows = products.lookup(weight, indices)
+    else:
+        rows = ops.gather(weight, indices, axis=0, mode="clip")
     return arrays.converted(rows, dtypes.as_dtype(dtype, op, weight.dtype))
 
 

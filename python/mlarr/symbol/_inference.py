@@ -17,6 +17,7 @@ from mlarr._core import dtypes
 from mlarr._core.arguments import Shape
 from mlarr._core.dtypes import DType
 from mlarr._graph.size import Size
+from mlarr._sparse.formats import storage_for
 from mlarr.symbol._nodes import STYPE_NUMBERS, Entry, Heads, Node, ordered
 from mlarr.symbol._probe import Probe
 from mlarr.symbol._subgraphs import bodies
@@ -195,7 +196,8 @@ class Inference:
 
     def _stand_in(self, entry: Entry, shape: Shape) -> ndarray:
         dtype = self._dtypes.get(_key(entry), dtypes.FLOAT32)
-        return self._probe.wrap(self._probe.add_input(dtype, shape))
+        storage = storage_for(self.stype(entry), shape, entry.node.name)
+        return self._probe.wrap(self._probe.add_input(dtype, shape, storage=storage))
 
     def _likely_dtype(self, node: Node) -> DType | None:
         assert node.op is not None
