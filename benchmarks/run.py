@@ -5,6 +5,7 @@ The exit status is 1 if a figure misses its target.
 
 import argparse
 import contextlib
+import importlib
 import os
 import statistics
 import subprocess
@@ -59,13 +60,17 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.2f} µs"
 
 
-def compare(name: str, python: Path, rounds: int, versions: set[str]) -> tuple[str, bool]:
+def compare(
+    name: str, python: Path, mxnet: Path | None, rounds: int, versions: set[str]
+) -> tuple[str, bool]:
     workload = WORKLOADS[name]
+    pythons = {"mlarr": Path(sys.executable), "mxnet": mxnet}
+    rivals = [engine for engine in workload.rivals if pythons.get(engine, python)]
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         workers = {}
-        for engine in ("mlarr", *workload.rivals, *workload.others):
-            worker = Worker(sys.executable if engine == "mlarr" else python, engine, name, folder)
+        for engine in ("mlarr", *rivals, *workload.others):
+            worker = Worker(pythons.get(engine) or python, engine, name, folder)
             workers[engine] = stack.enter_context(contextlib.closing(worker))
             versions.add(worker.version)
             difference = abs(worker.result - workers["mlarr"].result).max()
@@ -77,30 +82,35 @@ def compare(name: str, python: Path, rounds: int, versions: set[str]) -> tuple[s
                 worker.time_round()
 
     seconds = {engine: statistics.median(each.seconds) for engine, each in workers.items()}
-    rival = min(workload.rivals, key=seconds.__getitem__)
+    rival = min(rivals, key=seconds.__getitem__)
     ratio = seconds[rival] / seconds["mlarr"]
     times = ", ".join(f"{engine} {duration(each)}" for engine, each in seconds.items())
     line = f"{workload.title}: {ratio:.2f}× {rival} (target {workload.target}×); {times}"
     return line, ratio >= workload.target
 
 
-def report(names: list[str], python: Path | None, rounds: int) -> Iterator[tuple[str, bool]]:
+def report(
+    names: list[str], python: Path | None, mxnet: Path | None, rounds: int
+) -> Iterator[tuple[str, bool]]:
     versions: set[str] = set()
     for name in names:
         if name == "startup":
             yield from startup.measure(rounds)
+        elif name == "embedding":
+            yield from importlib.import_module("embedding").measure(rounds)
         else:
-            yield compare(name, python or peers_python(), rounds, versions)
+            yield compare(name, python or peers_python(), mxnet, rounds, versions)
     print(f"on {len(os.sched_getaffinity(0))} cores", *sorted(versions), sep="; ")
 
 
 def main() -> int:
-    known = [*WORKLOADS, "startup"]
+    known = [*WORKLOADS, "embedding", "startup"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(known)}")
     parser.add_argument("--threads", type=int, default=2, help="cores that every engine may use")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--peers-python", type=Path, help="a Python that has torch and jax")
+    parser.add_argument("--mxnet-python", type=Path, help="one that has MXNet, which then competes")
     options = parser.parse_args()
     if not set(options.names) <= set(known):
         parser.error(f"the workloads are {', '.join(known)}")
@@ -110,7 +120,9 @@ def main() -> int:
     # Every engine sizes its thread pool by the cores that it may run on.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     all_met = True
-    for line, is_met in report(options.names or known, options.peers_python, options.rounds):
+    for line, is_met in report(
+        options.names or known, options.peers_python, options.mxnet_python, options.rounds
+    ):
         print("met   " if is_met else "MISSED", line, flush=True)
         all_met &= is_met
     return 0 if all_met else 1

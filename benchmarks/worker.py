@@ -18,9 +18,10 @@ SAMPLES_PER_ROUND = 9
 
 def main(engine_name: str, workload: str, result_file: str) -> None:
     engine = importlib.import_module(f"engines.with_{engine_name}")
-    work = getattr(engine, workload)(*WORKLOADS[workload].inputs())
+    work = getattr(engine, workload.partition(":")[0])(*WORKLOADS[workload].inputs())
     # The third, so that a training step's result depends on its updates.
-    numpy.save(result_file, numpy.asarray([work() for _ in range(3)][-1]))
+    result = [work() for _ in range(3)][-1]
+    numpy.save(result_file, numpy.asarray(getattr(engine, "comparable", numpy.asarray)(result)))
 
     timer = timeit.Timer(work)
     runs = 1

@@ -1,16 +1,15 @@
 """What is timed: each workload's inputs, its peers, and the speed that mlarr must reach.
 
-An engine has a function of the workload's name. It takes the inputs as NumPy arrays and returns a
-function that does the work once and returns its result.
+An engine has a function of the workload's name, up to any colon. It takes the inputs as NumPy
+arrays and returns a function that does the work once and returns its result. The engine's
+`comparable`, if it has one, turns a sparse result into its sorted values.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy
-
-Host = numpy.ndarray[Any, Any]
+from matrices import DRAWS, SIZE, WIDTH, Host, csr, dense
 
 MLP_SIZES = (784, 512, 512, 10)
 MLP_BATCH = 128
@@ -66,3 +65,33 @@ WORKLOADS = {
     ),
     "mlp_step": Workload("MLP training step, 128x784-512-512-10", _mlp, ("torch", "jax"), 0.8),
 }
+
+
+def _sparse_workloads(law: str) -> dict[str, Workload]:
+    def row(
+        title: str, other: Callable[[], list[Host]], target: float, *rivals: str, draws: int = DRAWS
+    ) -> Workload:
+        def inputs() -> list[Host]:
+            return csr(law, draws=draws) + other()
+
+        return Workload(f"{title}, {law}", inputs, rivals or ("scipy", "torch", "mxnet"), target)
+
+    # A product of two full-sized matrices would have forty million entries.
+    few = DRAWS // 4
+    return {
+        "spmv": row("CSR × vector", lambda: dense(SIZE), 1.2),
+        "spmm": row("CSR × dense", lambda: dense(SIZE, WIDTH), 1.3),
+        "spmm_transposed": row("CSRᵀ × dense", lambda: dense(SIZE, WIDTH), 2),
+        "sparse_add": row("CSR + CSR", lambda: csr(law, 1), 1.3),
+        "sparse_multiply": row("CSR * CSR", lambda: csr(law, 1), 0.8),
+        "spgemm": row("CSR × CSR", lambda: csr(law, 1, few), 0.8, "scipy", "torch", draws=few),
+        "sddmm": row(
+            "SDDMM", lambda: dense(SIZE, WIDTH) + dense(SIZE, WIDTH, seed=2), 0.8, "torch"
+        ),
+        "sparse_tanh": row("tanh of CSR", list, 0.8),
+        "sparse_row_sums": row("row sums of CSR", list, 0.8, "scipy", "mxnet"),
+    }
+
+
+for _law in ("uniform", "power"):
+    WORKLOADS.update({f"{name}:{_law}": each for name, each in _sparse_workloads(_law).items()})
