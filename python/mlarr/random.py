@@ -37,6 +37,10 @@ def _state_and_step() -> tuple[ndarray, ndarray]:
     return _key(int.from_bytes(os.urandom(8)), 0), _key(0, 1)
 
 
+def _is_state(array: ndarray) -> bool:
+    return array is _state_and_step()[0]
+
+
 def seed(seed_state: int, device: Any = "all", ctx: Any = "all") -> None:
     """Make the draws that follow repeatable, whatever the number of threads."""
     check_device("seed", *(each for each in (device, ctx) if each != "all"))

@@ -18,7 +18,7 @@ from mlarr.gluon.block import HybridBlock
 from mlarr.gluon.parameter import Parameter
 from mlarr.symbol._binding import is_complete
 from mlarr.symbol._inference import Inference, declared
-from mlarr.symbol._nodes import Entry, Node, ordered, variables
+from mlarr.symbol._nodes import Entry, Node, optional_labels, ordered, variables
 from mlarr.symbol._run import run
 
 
@@ -45,7 +45,7 @@ def _multiplier(node: Node, key: str) -> float:
 class SymbolBlock(HybridBlock):
     """Runs `outputs` as one compiled program. Its variables, other than `inputs`, are parameters.
 
-    Those that `params` has, under their names, are shared.
+    Those that `params` has, under their names, are shared. A loss head's label may be left out.
     """
 
     def __init__(
@@ -66,8 +66,9 @@ class SymbolBlock(HybridBlock):
         stated = {each.name: declared(each._heads[0].node)[1] for each in given}
         types = Inference(self._symbol._heads, types={k: v for k, v in stated.items() if v})
         auxiliary = set(self._symbol.list_auxiliary_states())
+        inputs = {*self._input_names, *optional_labels(self._symbol._heads)}
         for name, node in nodes.items():
-            if name not in self._input_names:
+            if name not in inputs:
                 parameter = shared.get(name) or _parameter_for(node, types, name in auxiliary)
                 self._reg_params[name] = self.params[name] = parameter
         self.hybridize()

@@ -241,7 +241,8 @@ class Inference:
             except error.TracingError:
                 return
             for role, entry in zip(node.input_names(), node.inputs, strict=True):
-                if role in rule:
+                # A rule repeats the attributes. For one that is no size, the operator will raise.
+                if role in rule and all(size is not None for size in rule[role]):
                     self._expect(entry, tuple(rule[role]))
 
     def _share_with_subgraphs(self, node: Node) -> None:

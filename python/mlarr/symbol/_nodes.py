@@ -108,6 +108,16 @@ def auxiliary_names(heads: Heads) -> set[str]:
     }
 
 
+def optional_labels(heads: Heads) -> set[str]:
+    """The variables that only loss heads read, which predict without them."""
+    labels, others = set[str](), {entry.name for entry in heads}
+    for node in ordered(heads):
+        for role, entry in zip(node.input_names(), node.inputs, strict=True):
+            is_label = role == "label" and node.op is not None and node.op.name.endswith("Output")
+            (labels if is_label and entry.node.op is None else others).add(entry.name)
+    return labels - others
+
+
 def rebuilt(
     heads: Heads,
     replace: Callable[[Node, Heads], Heads | None] = lambda node, inputs: None,

@@ -5,9 +5,11 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
+from mlarr import error
 from mlarr import numpy as np
 from mlarr._classic import operator
 from mlarr._classic.attributes import Ints
@@ -84,7 +86,12 @@ def _mirror(path: str, inputs: list[str], attributes: list[str]) -> None:
     target = getattr(np if name == path else np.linalg, name)
 
     def function(*arrays: ndarray, **options: Any) -> Any:
-        return target(*arrays, **{k: v for k, v in options.items() if v is not None})
+        given = {key: value for key, value in options.items() if value is not None}
+        try:
+            inspect.signature(target).bind(*arrays, **given)
+        except TypeError as cause:
+            raise error.TypeError(f"{name}: {cause}") from None
+        return target(*arrays, **given)
 
     kinds = {"dtype": "DType | None", "keepdims": "bool"}
     with_signature(function, inputs, **{key: (kinds.get(key, "Any"), None) for key in attributes})
@@ -95,7 +102,9 @@ def _mirror_binary(name: str) -> None:
     target = getattr(np, name)
 
     def number(scalar: float, is_int: bool | None) -> float:
-        return scalar if is_int is None else int(scalar) if is_int else float(scalar)
+        if is_int is None:
+            return scalar
+        return int(scalar) if is_int and float(scalar).is_integer() else float(scalar)
 
     @named(name)
     def both(lhs: ndarray, rhs: ndarray) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mlarr import error
 from mlarr._classic.attributes import read_literal
@@ -30,7 +30,7 @@ def _check_fixed_sizes(variable: Node, shape: Shape) -> None:
 
 
 def run(heads: Heads, inputs: Mapping[str, ndarray]) -> list[ndarray]:
-    """The outputs, from an array for each variable."""
+    """The outputs, from an array for each variable that is not one of the `optional_labels`."""
     nodes = ordered(heads)
     fills = [node for node in nodes if open_shape(node)]
     shapes = {}
@@ -44,9 +44,11 @@ def run(heads: Heads, inputs: Mapping[str, ndarray]) -> list[ndarray]:
             # A size of 0 that nothing explains means what it says.
             shapes[node] = [0 if size is None else size for size in inference.shape(Entry(node))]
 
-    values: dict[Node, list[ndarray]] = {}
+    values: dict[Node, list[Any]] = {}
     for node in nodes:
-        if node.op is None:
+        if node.op is None and node.name not in inputs:
+            values[node] = [None]
+        elif node.op is None:
             values[node] = [inputs[node.name]]
             _check_fixed_sizes(node, inputs[node.name].shape)
         else:

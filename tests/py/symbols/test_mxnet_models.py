@@ -61,6 +61,12 @@ def test_module_predicts_with_a_checkpoint_and_no_labels():
     assert_allclose(module.predict(saved["data"]).asnumpy(), saved["output"], 1e-4, 1e-6)
 
 
+def test_block_predicts_with_a_checkpoint_and_no_labels():
+    saved = numpy.load(FIXTURES / "legacy_mxnet1.npz")
+    result = imported(FIXTURES / "legacy_mxnet1")(nd.array(saved["data"]))
+    assert_allclose(result.asnumpy(), saved["output"], 1e-4, 1e-6)
+
+
 def test_features_from_inside_a_checkpoint():
     net, arguments, _ = mx.model.load_checkpoint(FIXTURES / "legacy_mxnet1", 0)
     block = gluon.SymbolBlock(net.get_internals()["conv_output"], mx.sym.var("data"))

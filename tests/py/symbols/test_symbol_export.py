@@ -212,6 +212,41 @@ def test_sizes_that_python_used_are_checked(tmp_path):
         copy(np.ones((5, 4)))
 
 
+def test_a_branch_on_a_size_fixes_it_and_a_check_does_not(tmp_path):
+    def forward(x):
+        assert x.shape[0] <= 512
+        return x * 2 if x.shape[1] > 20 else x + 1
+
+    block = Wrapper(forward)
+    block(noise(2, 3))
+    copy = reimported(block, tmp_path)
+    assert_array_equal(copy(np.zeros((5, 3))).asnumpy(), 1)
+    with pytest.raises(error.ValueError, match=r"of shape \(-1, 3\)"):
+        copy(np.zeros((5, 30)))
+
+
+def test_export_refuses_a_block_that_keeps_state():
+    total = np.zeros(3)
+
+    def accumulate(x):
+        total[:] = total + x
+        return total * 1
+
+    block = Wrapper(accumulate)
+    block(noise(3))
+    with pytest.raises(error.NotImplementedError, match="a write"):
+        block.export(None)
+
+
+def test_exported_samplers_draw_anew(tmp_path):
+    block = Wrapper(lambda x: x + np.random.normal(size=x.shape) + np.random.uniform(4, 6, x.shape))
+    block(noise(3))
+    copy = reimported(block, tmp_path)
+    first, second = (copy(np.zeros(4000)).asnumpy() for _ in range(2))
+    assert_allclose([first.mean(), first.var()], [5, 1 + 1 / 3], atol=0.1)
+    assert (first != second).all()
+
+
 def test_export_says_what_it_cannot_do(tmp_path):
     block = Wrapper(lambda x: np.cumprod(x, axis=0))
     with pytest.raises(mx.MXNetError, match="call the block once"):

@@ -66,6 +66,7 @@ def test_composition_and_copies_leave_the_original_alone():
         (lambda x: sym.relu(mx.nd.ones(2)), "must be a Symbol"),
         (lambda x: sym.FullyConnected(x), "num_hidden"),
         (lambda x: sym.FullyConnected(x, x, x, num_hidden=1, no_bias=True), "takes only"),
+        (lambda x: sym._internal._npi_full_like(x).infer_shape(x=(1,)), "fill_value"),
         (lambda x: x(y=x), "has the inputs"),
         (lambda x: bool(x > 0), "no values"),
         (lambda x: mx.np.sum(x), "no values"),

@@ -10,7 +10,7 @@ from mlarr._classic import Operator
 from mlarr._core import arrays
 from mlarr._core.arguments import is_array
 from mlarr._graph.graph import Operation, Value
-from mlarr._graph.size import Size, same_size
+from mlarr._graph.size import Guard, Size, same_size
 from mlarr._graph.trace import Trace
 from mlarr._jit import trees
 from mlarr.symbol._export.sizes import Untranslatable
@@ -36,6 +36,8 @@ class Recording(Trace):
         super().__init__()
         self._name_for = name_for
         self.recorder = self
+        # What operators assumed of sizes. Their nodes decide that again whenever they run.
+        self.layer_guards: set[Guard] = set()
 
     def operator(self, op: Operator, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Any:
         """Stand in for `op.call`."""
@@ -88,6 +90,7 @@ class Recording(Trace):
         subgraphs = settings.pop("subgraphs", ())
         if not _is_fixed(settings):
             return self._decomposed(compute, op)
+        earlier = set(self.scope.guards)
         results, structure = self._types_of(compute)
         if as_operator is not None:
             try:
@@ -97,6 +100,7 @@ class Recording(Trace):
             if not is_alike:
                 return self._decomposed(compute, op)
 
+        self.layer_guards |= self.scope.guards.keys() - earlier
         given = [each for each in inputs if each is not None]
         if op.count is not None:
             settings.setdefault(op.count, len(given))

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mlarr import error
+from mlarr import error, random
 from mlarr._classic import Operator
 from mlarr._core import arrays, modes
 from mlarr._core.arguments import Shape, is_array
 from mlarr._core.dtypes import DType
-from mlarr._graph.size import Guard, symbols_in
+from mlarr._graph.graph import Value
+from mlarr._graph.size import Guard, SizeScope, symbols_in
 from mlarr._jit import trees
 from mlarr._jit.traced import Axis
 from mlarr.symbol._export.recording import Recording
@@ -88,10 +90,30 @@ class _Tracer(NamedTuple):
     name_for: Callable[[Operator], str | None]
 
     def run(self, groups: Groups) -> Symbolized:
-        trace = Recording(self.name_for)
         actual = [self.inputs[i].shape[axis] for i, axis in map(min, groups)]
         # Code treats a size of 1 specially, so it is no example of the general case.
-        symbols = [trace.scope.new_symbol(max(size, 2)) for size in actual]
+        trace, outputs, structure = self._trace(groups, [max(size, 2) for size in actual])
+        if not all(guard.holds(dict(enumerate(actual))) for guard in trace.scope.guards):
+            raise Untranslatable("sizes that the example does not have")
+        narrowed = _narrowed(groups, trace.scope.guards)
+        if len(narrowed) == len(groups):
+            deciding = self._deciding_symbols(groups, trace)
+            narrowed = [group for symbol, group in enumerate(groups) if symbol not in deciding]
+        if len(narrowed) < len(groups):
+            return self.run(narrowed)
+
+        captures = [capture.array for capture in trace.captures.values()]
+        if any(trace.has_written(each) and not random._is_state(each) for each in captures):
+            raise Untranslatable("a write to a parameter, or to an array outside the block")
+        given = [*(each.symbol for each in self.inputs), *map(self.symbol_for, captures)]
+        symbols = translate(trace.finish(outputs), given, Sizes(trace.scope))
+        return Symbolized(symbols, structure, set().union(*groups))
+
+    def _trace(
+        self, groups: Groups, hints: Iterable[int]
+    ) -> tuple[Recording, list[Value], trees.Structure]:
+        trace = Recording(self.name_for)
+        symbols = [*map(trace.scope.new_symbol, hints)]
         free = {axis: size for group, size in zip(groups, symbols, strict=True) for axis in group}
         stand_ins = [
             trace.wrap(
@@ -104,19 +126,34 @@ class _Tracer(NamedTuple):
             results = [*map(arrays.unwrapped, leaves)]
             if not results or not all(map(is_array, results)):
                 raise error.TypeError("export: the block must return arrays, and nothing else")
-            outputs = [trace.settled(trace.read(result)) for result in results]
+            return trace, [trace.settled(trace.read(result)) for result in results], structure
 
-        for guard in trace.scope.guards:
-            if not guard.holds(dict(enumerate(actual))):
-                raise Untranslatable("sizes that the example does not have")
-        narrowed = _narrowed(groups, trace.scope.guards)
-        if len(narrowed) < len(groups):
-            return self.run(narrowed)
-        captured = [self.symbol_for(capture.array) for capture in trace.captures.values()]
-        given = [*(each.symbol for each in self.inputs), *captured]
-        return Symbolized(
-            translate(trace.finish(outputs), given, Sizes(trace.scope)), structure, set(free)
-        )
+    def _deciding_symbols(self, groups: Groups, trace: Recording) -> set[int]:
+        """The sizes that Python code branched on. A test whose other side raises is no branch."""
+        deciding: set[int] = set()
+        for guard in trace.scope.guards.keys() - trace.layer_guards:
+            hints = _counterexample(guard, trace.scope)
+            if hints is not None:
+                with contextlib.suppress(Exception):
+                    self._trace(groups, hints.values())
+                    deciding.update(symbols_in(guard.terms))
+        return deciding
+
+
+def _counterexample(guard: Guard, scope: SizeScope) -> dict[int, int] | None:
+    """Sizes of 2 or more that break `guard`, and as few other guards as can be."""
+    limit = abs(guard.terms[0])
+    changed = [
+        {**scope.hints, symbol: size}
+        for symbol in sorted(set(symbols_in(guard.terms)))
+        for near in (*scope.hints.values(), limit, 2, 2**20)
+        for size in range(max(near - 4, 2), near + 5)
+    ]
+    return min(
+        (hints for hints in changed if not guard.holds(hints)),
+        key=lambda hints: sum(not other.holds(hints) for other in scope.guards),
+        default=None,
+    )
 
 
 def _narrowed(groups: Groups, guards: Mapping[Guard, Any]) -> Groups:
