@@ -1,5 +1,6 @@
 #include "lowering/cpu/Buffers.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Dominance.h"
@@ -79,6 +80,40 @@ Value stripDenseViews(Value buffer) {
          cast<MemRefType>(buffer.getType()).getLayout().isIdentity())
     buffer = buffer.getDefiningOp()->getOperand(0);
   return buffer;
+}
+
+Placement::Placement(Emitter &e, Value buffer)
+    : dense(buffer), origin(e.index(0)), sizes(sizesOf(e, buffer)),
+      isPartial(sizes.size(), false) {
+  auto part = buffer.getDefiningOp<memref::SubViewOp>();
+  if (!part) {
+    strides = denseStrides(e, sizes);
+    return;
+  }
+  dense = part.getSource();
+  strides = denseStrides(e, sizesOf(e, dense));
+  for (auto [axis, offset] : llvm::enumerate(part.getMixedOffsets())) {
+    Val start = offset.is<Value>() ? e(offset.get<Value>())
+                                   : e.index(*getConstantIntValue(offset));
+    origin = start * strides[axis] + origin;
+    isPartial[axis] = start.constant() != 0;
+  }
+}
+
+// Upstream's lookup skips operands whose map has a 0 for a broadcast axis.
+Vals loopExtents(Emitter &e, linalg::GenericOp op) {
+  Vals sizes(op.getNumLoops());
+  // Results first, whose sizes the ops that read them share.
+  for (OpOperand &operand : llvm::reverse(op->getOpOperands()))
+    for (auto [axis, index] :
+         llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults()))
+      if (auto loop = dyn_cast<AffineDimExpr>(index)) {
+        Val &known = sizes[loop.getPosition()];
+        auto type = cast<ShapedType>(operand.get().getType());
+        if (!known.value() || !type.isDynamicDim(axis))
+          known = e.dim(operand.get(), axis);
+      }
+  return sizes;
 }
 
 Value allocate(Emitter &e, MemRefType type, ArrayRef<Val> sizes) {

@@ -3,6 +3,10 @@
 
 #include "lowering/support/Emitter.h"
 
+namespace mlir::linalg {
+class GenericOp;
+} // namespace mlir::linalg
+
 namespace mlarr {
 
 Vals sizesOf(Emitter &e, mlir::Value buffer);
@@ -16,6 +20,20 @@ mlir::Value denseView(Emitter &e, mlir::Value buffer, mlir::MemRefType type,
                       llvm::ArrayRef<Val> sizes);
 /// Undoes casts and `denseView`.
 mlir::Value stripDenseViews(mlir::Value buffer);
+
+/// Where a dense buffer, or a subview of one, has its elements.
+struct Placement {
+  Placement(Emitter &e, mlir::Value buffer);
+
+  mlir::Value dense;
+  Val origin;
+  Vals sizes, strides;
+  /// For each axis, whether the subview may leave some of it out.
+  llvm::SmallVector<bool> isPartial;
+};
+
+/// The extent of each loop; a constant if any operand has it in its type.
+Vals loopExtents(Emitter &e, mlir::linalg::GenericOp op);
 
 mlir::Value allocate(Emitter &e, mlir::MemRefType type,
                      llvm::ArrayRef<Val> sizes);

@@ -25,6 +25,17 @@ def Bufferize : CpuPass<"mlarr-bufferize"> {
   }];
 }
 
+def TileRows : CpuPass<"mlarr-tile-rows"> {
+  let summary = "Run chains of generics on a few rows at a time";
+  let description = [{
+    Accepts buffers. Finds generics around a reduction or a narrow product that
+    read only the same rows of each other's results, as those of softmax, layer
+    norm and attention do. They move into one `scf.parallel` over tiles of rows,
+    where they work on `memref.subview`s. What only they use shrinks to scratch
+    memory for one tile.
+  }];
+}
+
 def PlaceResults : CpuPass<"mlarr-place-results"> {
   let summary = "Compute the results of public functions in their own memory";
   let description = [{
@@ -47,7 +58,8 @@ def ReleaseBuffers : CpuPass<"mlarr-release-buffers"> {
 def LowerGenerics : TargetedCpuPass<"mlarr-lower-generics"> {
   let summary = "Turn generics, fills and copies into parallel vector loops";
   let description = [{
-    Accepts linalg on dense buffers. Leaves `scf` loops on one-dimensional
+    Accepts linalg on dense buffers and their subviews.
+    Leaves `scf` loops on one-dimensional
     vectors that touch no memory outside the operands. How the work is split
     depends on shapes alone, never on the number of threads.
   }];

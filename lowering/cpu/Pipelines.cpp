@@ -24,6 +24,7 @@ struct TargetOptions : PassPipelineOptions<TargetOptions> {
 // and it costs much of a small kernel's compile time.
 void buildLoopsPipeline(OpPassManager &pm, const TargetOptions &options) {
   pm.addPass(createBufferize());
+  pm.addPass(createTileRows());
   pm.addPass(createLowerContractions({options.target}));
   pm.addPass(createPlaceResults());
   // Before the generics go, because it may add copies.

@@ -44,6 +44,10 @@ Val costOf(Emitter &e, Operation *parent, scf::ParallelOp outer) {
 
 } // namespace
 
+bool isInTask(Emitter &e) {
+  return e.builder.getBlock()->getParent()->getParentOfType<scf::ParallelOp>();
+}
+
 Val tripCount(Val begin, Val end, Val step) {
   return ceilDiv(max(end - begin, 0), step);
 }

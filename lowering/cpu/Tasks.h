@@ -11,6 +11,9 @@ namespace mlarr {
 /// thread. It takes several microseconds.
 inline constexpr int64_t kTaskCost = 16384;
 
+/// Whether `e` emits into a parallel loop, where further ones run serially.
+bool isInTask(Emitter &e);
+
 Val tripCount(Val begin, Val end, Val step);
 
 /// The fewest iterations of `loop` that make a task. `e` emits just before it.

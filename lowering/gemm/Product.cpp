@@ -1,5 +1,7 @@
 #include "lowering/gemm/Product.h"
 
+#include "lowering/cpu/Buffers.h"
+
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -11,7 +13,7 @@ namespace {
 
 /// A buffer as the loops of the contraction see it.
 struct Access {
-  Val flat;
+  Val flat, origin;
   /// For each loop; 0 if the loop does not index the buffer.
   Vals strides;
   /// The loop of the last axis that may be longer than 1, if there is one.
@@ -19,36 +21,18 @@ struct Access {
 };
 
 Access readAccess(Emitter &e, Value buffer, AffineMap map) {
-  Access access{{}, Vals(map.getNumDims(), e.index(0)), std::nullopt};
-  Val stride = e.index(1);
-  for (int axis = map.getNumResults() - 1; axis >= 0; --axis) {
-    Val size = e.dim(buffer, axis);
-    auto loop = dyn_cast<AffineDimExpr>(map.getResult(axis));
-    if (loop && size.constant() != 1) {
-      access.strides[loop.getPosition()] = stride;
-      if (stride.constant() == 1)
-        access.innermost = loop.getPosition();
-    }
-    stride = stride * size;
+  Placement place(e, buffer);
+  Access access{flatten(e(place.dense)), place.origin,
+                Vals(map.getNumDims(), e.index(0)), std::nullopt};
+  for (auto [axis, index] : llvm::enumerate(map.getResults())) {
+    auto loop = dyn_cast<AffineDimExpr>(index);
+    if (!loop || place.sizes[axis].constant() == 1)
+      continue;
+    access.strides[loop.getPosition()] = place.strides[axis];
+    if (place.strides[axis].constant() == 1)
+      access.innermost = loop.getPosition();
   }
-  access.flat = flatten(e(buffer));
   return access;
-}
-
-/// Constant if any operand has the size in its type. Upstream's lookup skips
-/// operands whose map has a 0 for a broadcast axis.
-Vals loopSizes(Emitter &e, linalg::GenericOp op) {
-  Vals sizes(op.getNumLoops());
-  for (OpOperand &operand : op->getOpOperands())
-    for (auto [axis, index] :
-         llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults()))
-      if (auto loop = dyn_cast<AffineDimExpr>(index)) {
-        Val size = e.dim(operand.get(), axis);
-        if (Val &known = sizes[loop.getPosition()];
-            !known.value() || size.constant())
-          known = size;
-      }
-  return sizes;
 }
 
 /// Copies an operand into a buffer with the given loops as its axes.
@@ -93,7 +77,7 @@ Factor readFactor(Emitter &e, Value buffer, AffineMap map, unsigned outer,
   llvm::append_range(batchStrides,
                      ArrayRef(access.strides).take_front(batchRank));
   bool alongK = access.innermost != outer && isContiguous(k);
-  return {{access.flat, e.index(0), access.strides[alongK ? outer : k]},
+  return {{access.flat, access.origin, access.strides[alongK ? outer : k]},
           alongK};
 }
 
@@ -160,10 +144,11 @@ bool isFloatProduct(linalg::GenericOp op) {
       op.getNumDpsInits() != 1 || loops < 3)
     return false;
   Type element = getElementTypeOrSelf(op.getDpsInits()[0]);
-  auto isDense = [&](Type type) {
-    auto buffer = dyn_cast<MemRefType>(type);
+  auto isDense = [&](Value operand) {
+    auto buffer = dyn_cast<MemRefType>(operand.getType());
     return buffer && buffer.getElementType() == element &&
-           buffer.getLayout().isIdentity();
+           (buffer.getLayout().isIdentity() ||
+            operand.getDefiningOp<memref::SubViewOp>());
   };
   auto isProjection = [](AffineMap map) {
     return map.isProjectedPermutation(/*allowZeroInResults=*/true);
@@ -173,21 +158,21 @@ bool isFloatProduct(linalg::GenericOp op) {
       AffineMap::getMultiDimIdentityMap(loops, op.getContext())
           .getMajorSubMap(loops - 1);
   return (element.isF32() || element.isF64()) &&
-         llvm::all_of(op.getOperandTypes(), isDense) &&
+         llvm::all_of(op.getOperands(), isDense) &&
          llvm::all_of(maps, isProjection) && maps[2] == resultMap &&
          !maps[0].isFunctionOfDim(loops - 2) &&
          !maps[1].isFunctionOfDim(loops - 3);
 }
 
 BatchedProduct readProduct(Emitter &e, linalg::GenericOp op) {
-  Vals sizes = loopSizes(e, op);
+  Vals sizes = loopExtents(e, op);
   unsigned m = sizes.size() - 3, n = m + 1, k = m + 2;
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   Vals aStrides, bStrides;
   Factor a = readFactor(e, op.getOperand(0), maps[0], m, sizes, aStrides);
   Factor b = readFactor(e, op.getOperand(1), maps[1], n, sizes, bStrides);
-  Rows c = {readAccess(e, op.getOperand(2), maps[2]).flat, e.index(0),
-            sizes[n]};
+  Access result = readAccess(e, op.getOperand(2), maps[2]);
+  Rows c = {result.flat, result.origin, sizes[n]};
 
   BatchedProduct product{{a, b, c, sizes[m], sizes[n], sizes[k]}, {}};
   for (unsigned loop = 0; loop < m; ++loop)

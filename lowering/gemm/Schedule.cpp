@@ -3,6 +3,7 @@
 
 #include "lowering/gemm/Schedule.h"
 
+#include "lowering/cpu/Tasks.h"
 #include "lowering/gemm/Cut.h"
 #include "lowering/gemm/Kernels.h"
 
@@ -29,8 +30,8 @@ constexpr int64_t kMinNarrowTileRows = 64;
 constexpr int64_t kSliceDepth = 2048, kRowSumSliceDepth = 256;
 constexpr int64_t kMaxPartialResults = 1 << 18;
 
-/// The vector operations that are worth handing to another thread.
-constexpr int64_t kTaskCost = 1 << 15;
+/// A task of a product has more to set up than others.
+constexpr int64_t kProductTaskCost = 2 * kTaskCost;
 
 Cut cutIntoTiles(Val extent, Val wanted, Operand minSize, Operand maxSize,
                  int64_t multiple) {
@@ -53,7 +54,8 @@ Val isVector(const Factor &factor, Val outer) {
   return ((outer == 1) & (factor.rows.stride == 1)) | factor.alongK;
 }
 
-Plan makePlan(const Blocking &b, const BatchedProduct &products) {
+Plan makePlan(const Blocking &b, const BatchedProduct &products,
+              bool isSerial) {
   const Product &p = products.first;
   Plan plan;
   plan.oneColumn = (p.n == 1) & isVector(p.b, p.n);
@@ -62,7 +64,8 @@ Plan makePlan(const Blocking &b, const BatchedProduct &products) {
 
   // A sum of rows streams best over whole rows, so only k is cut for it.
   Val sumsRows = (plan.oneColumn & !p.a.alongK) | (plan.fewRows & !p.b.alongK);
-  Val wanted = select(sumsRows, 0, kWantedTiles / max(products.count(), 1));
+  Val wanted =
+      select(sumsRows | isSerial, 0, kWantedTiles / max(products.count(), 1));
   // Packing the left factor too takes wider tiles to pay off.
   int64_t minColumns = p.a.alongK ? kMinTileColumns : 2 * kMinTileColumns;
   plan.columns = cutIntoTiles(
@@ -75,7 +78,8 @@ Plan makePlan(const Blocking &b, const BatchedProduct &products) {
                    select(sumsRows, b.vectorLength, kMaxTileRows), b.stripRows);
   Val slices = min(p.k / select(sumsRows, kRowSumSliceDepth, kSliceDepth),
                    kMaxPartialResults / max(plan.results, 1));
-  plan.slices = cut(p.k, slices, b.lanes);
+  plan.slices = isSerial ? Cut{p.k, max(p.k, 1), p.k.emitter().index(1)}
+                         : cut(p.k, slices, b.lanes);
   return plan;
 }
 
@@ -127,7 +131,7 @@ void emitTiles(GemmEmitter &e, const Plan &plan, BatchedProduct products,
   Val tileCost = (min(p.m, plan.rows.size) + 4) *
                  (min(p.n, plan.columns.size) + 4) * (plan.slices.size + 16) /
                  e.blocking.lanes;
-  Val group = ceilDiv(kTaskCost, tileCost);
+  Val group = ceilDiv(kProductTaskCost, tileCost);
   e.parallel(ceilDiv(tiles, group), kTaskCost, [&](Val task) {
     auto type = MemRefType::get({e.blocking.scratchSize()}, e.element);
     Val scratch = flatten(e(e.create<memref::AllocOp>(type)));
@@ -169,7 +173,7 @@ void sumOverSlices(GemmEmitter &e, Val slices, Val results, Val destination,
 }
 
 void emitProducts(GemmEmitter &e, const BatchedProduct &products) {
-  Plan plan = makePlan(e.blocking, products);
+  Plan plan = makePlan(e.blocking, products, isInTask(e));
   sumOverSlices(e, plan.slices.count, plan.results, products.first.c.buffer,
                 [&](Val partials) { emitTiles(e, plan, products, partials); });
 }

@@ -18,6 +18,11 @@ bool isDenseBuffer(Value value) {
   return type && type.getLayout().isIdentity();
 }
 
+Value wholeBufferOf(Value value) {
+  auto part = value.getDefiningOp<memref::SubViewOp>();
+  return part ? part.getSource() : value;
+}
+
 /// Upstream's test refuses a map that has more results than axes.
 bool isProjectedPermutation(AffineMap map) {
   SmallVector<AffineExpr> axes(map.getResults());
@@ -109,7 +114,7 @@ void preferLongAxis(linalg::GenericOp op, ArrayRef<Loop> axes,
 
 LogicalResult LoopNest::checkSupported(linalg::GenericOp op) {
   for (OpOperand &operand : op->getOpOperands())
-    if (!isDenseBuffer(operand.get()) ||
+    if (!isDenseBuffer(wholeBufferOf(operand.get())) ||
         !isProjectedPermutation(op.getMatchingIndexingMap(&operand)))
       return op.emitError() << "operand " << operand.getOperandNumber()
                             << " must be a dense buffer whose map is a "
@@ -129,21 +134,27 @@ LoopNest::LoopNest(Emitter &e, linalg::GenericOp op, const Target &target)
     : e(e), op(op), target(target) {
   // First one loop for each axis.
   unsigned operandCount = op->getNumOperands();
-  origins.assign(operandCount, e.index(0));
   SmallVector<Loop> axes;
   for (auto [axis, kind] : llvm::enumerate(op.getIteratorTypesArray()))
     axes.push_back({Val(), kind == utils::IteratorType::reduction,
                     static_cast<unsigned>(axis),
                     SmallVector<std::optional<Val>>(operandCount)});
   SmallVector<AxisList> operandAxes(operandCount);
+  // Axes that some subview does not store right after the one before.
+  llvm::SmallBitVector followsGap(axes.size());
   for (auto [number, map] : llvm::enumerate(op.getIndexingMapsArray())) {
-    Vals sizes = sizesOf(e, op->getOperand(number));
-    buffers.push_back(flatten(e, op->getOperand(number), sizes));
+    Placement place(e, op->getOperand(number));
+    buffers.push_back(flatten(e, place.dense, sizesOf(e, place.dense)));
+    origins.push_back(place.origin);
     bool givesOnlyExtents = number < size_t(op.getNumDpsInputs()) &&
                             op.getBody()->getArgument(number).use_empty();
-    for (auto [expr, size, stride] :
-         llvm::zip_equal(map.getResults(), sizes, denseStrides(e, sizes))) {
+    bool hasGap = false;
+    for (auto [expr, size, stride, isPartial] : llvm::zip_equal(
+             map.getResults(), place.sizes, place.strides, place.isPartial)) {
       auto dim = dyn_cast<AffineDimExpr>(expr);
+      hasGap |= isPartial;
+      if (dim && size.constant() != 1 && std::exchange(hasGap, false))
+        followsGap.set(dim.getPosition());
       if (!dim)
         continue;
       Loop &axis = axes[dim.getPosition()];
@@ -173,7 +184,7 @@ LoopNest::LoopNest(Emitter &e, linalg::GenericOp op, const Target &target)
   op.walk([&](linalg::IndexOp index) { isIndexed.set(index.getDim()); });
   auto canMerge = [&](const Loop &outer, const Loop &inner) {
     return outer.isReduction == inner.isReduction && !isIndexed[outer.axis] &&
-           !isIndexed[inner.axis] &&
+           !isIndexed[inner.axis] && !followsGap[inner.axis] &&
            llvm::all_of(operandAxes, [&](const AxisList &list) {
              return areAdjacent(list, outer.axis, inner.axis);
            });

@@ -29,13 +29,21 @@ Vals stepThrough(Span span, int64_t step, Vals carried,
 } // namespace
 
 Tiling::Tiling(const LoopNest &nest, int64_t innerSize, Val rows)
-    : nest(nest), sizes(nest.loops.size()) {
+    : nest(nest), sizes(nest.loops.size()),
+      hasElements(nest.e.constant(nest.e.builder.getI1Type(), 1)) {
   sizes.back() = nest.e.index(innerSize);
   for (size_t i = sizes.size() - 1; i-- > 0;) {
     sizes[i] = rows;
     rows = timesFitting(nest.loops[i].extent, rows);
   }
   for (auto [loop, size] : llvm::zip_equal(nest.loops, sizes)) {
+    // Within a task there is nothing to share out, and no room for partials.
+    if (isInTask(nest.e) && (loop.isReduction || &loop != &nest.inner())) {
+      counts.push_back(nest.e.index(1));
+      if (!loop.isReduction)
+        hasElements = hasElements & (loop.extent > 0);
+      continue;
+    }
     Val count = ceilDiv(loop.extent, size);
     // An empty reduction still has results to write.
     counts.push_back(loop.isReduction ? max(count, 1) : count);
@@ -75,7 +83,7 @@ Tile Tiling::tileAt(Val number) const {
 
 void Tiling::forEachTile(function_ref<void(const Tile &)> body) const {
   Emitter &e = nest.e;
-  Val count = productOf(e, counts);
+  Val count = select(hasElements, productOf(e, counts), 0);
   if (count.constant() == 0)
     return;
   if (nest.inner().extent.constant() == 1)

@@ -34,6 +34,7 @@ private:
 
   const LoopNest &nest;
   Vals sizes, counts;
+  Val hasElements;
 };
 
 /// How many rows of a tile hold about `elements` elements.
