@@ -9,11 +9,6 @@ using namespace mlir;
 namespace mlarr {
 namespace {
 
-StridedWindow wholeOf(Expr x) {
-  return {Sizes(x.rank(), x.builder().getIndexAttr(0)), x.shape(),
-          SmallVector<int64_t>(x.rank(), 1)};
-}
-
 /// `x` from `offset` on in an axis of `size` zeros.
 Expr padAxis(Expr x, int64_t axis, int64_t offset, Size size) {
   StridedWindow inside = wholeOf(x);
@@ -144,8 +139,8 @@ Expr filter(const Sliding &s, Expr x, Expr weight) {
                          s.after);
 }
 
-Expr packedFilter(const Sliding &s, Expr x, Expr weight) {
-  ImplicitLocOpBuilder &builder = x.builder();
+Expr panelsOf(Expr weight) {
+  ImplicitLocOpBuilder &builder = weight.builder();
   Sizes shape = weight.shape();
   Size filters = shape.pop_back_val();
   Size last = builder.getIndexAttr(rules::kPanelWidth - 1);
@@ -160,7 +155,10 @@ Expr packedFilter(const Sliding &s, Expr x, Expr weight) {
                       : gather(weight, positions(builder, grid), axis);
   auto order = llvm::to_vector(llvm::seq(axis + 2));
   std::rotate(order.begin(), order.end() - 2, order.end() - 1);
-  panels = apply<TransposeOp>(panels, order);
+  return apply<TransposeOp>(panels, order);
+}
+
+Expr packedFilter(const Sliding &s, Expr x, Expr panels, Size filters) {
   auto [statics, dynamics] = splitSizes(filters);
   return apply<PackedFilterOp>(x, panels, dynamics, statics, s.kernel,
                                s.strides, s.dilations, s.before, s.after);

@@ -12,8 +12,8 @@ bool suitsFilters(const Sliding &sliding);
 Sizes innerSizes(Expr x);
 
 Expr filter(const Sliding &sliding, Expr x, Expr weight);
-/// `filter` as a primitive, on panels made from `weight`.
-Expr packedFilter(const Sliding &sliding, Expr x, Expr weight);
+Expr panelsOf(Expr weight);
+Expr packedFilter(const Sliding &sliding, Expr x, Expr panels, Size filters);
 /// The adjoint of `filter` in its input, which has these `innerSizes`.
 Expr unfilter(const Sliding &sliding, Expr filtered, Expr weight,
               llvm::ArrayRef<Size> sizes);

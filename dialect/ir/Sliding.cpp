@@ -58,6 +58,11 @@ Expr Sliding::overlapAdd(Expr taps, ArrayRef<Size> sizes) const {
   return padding.isEmpty ? sums : slice(sums, padding.inside);
 }
 
+StridedWindow wholeOf(Expr x) {
+  return {Sizes(x.rank(), x.builder().getIndexAttr(0)), x.shape(),
+          SmallVector<int64_t>(x.rank(), 1)};
+}
+
 double lowestValue(DType dtype) {
   if (isFloat(dtype))
     return -INFINITY;

@@ -38,6 +38,9 @@ struct Sliding {
   llvm::ArrayRef<int64_t> before, after;
 };
 
+/// The window that covers `x`.
+StridedWindow wholeOf(Expr x);
+
 /// The value that loses to every other in `max`.
 double lowestValue(DType dtype);
 

@@ -156,6 +156,18 @@ private:
   int count = 0;
 };
 
+void makeSerial(scf::ParallelOp loop) {
+  OpBuilder builder(loop);
+  auto serial =
+      builder.create<scf::ForOp>(loop.getLoc(), loop.getLowerBound()[0],
+                                 loop.getUpperBound()[0], loop.getStep()[0]);
+  loop.getBody()->getTerminator()->erase();
+  IRRewriter(builder).inlineBlockBefore(loop.getBody(),
+                                        serial.getBody()->getTerminator(),
+                                        serial.getInductionVar());
+  loop.erase();
+}
+
 LogicalResult outline(scf::ParallelOp loop, TaskTable &table) {
   if (loop.getNumLoops() != 1 || loop.getNumReductions())
     return loop.emitError("a parallel loop has one dimension and no results");
@@ -164,6 +176,11 @@ LogicalResult outline(scf::ParallelOp loop, TaskTable &table) {
   Val count = tripCount(e(loop.getLowerBound()[0]), e(loop.getUpperBound()[0]),
                         e(loop.getStep()[0]));
   Val grain = grainOf(e, loop);
+  // Upstream's conversion cannot lower parallel loops inside each other.
+  loop.getBody()->walk([](scf::ParallelOp inner) {
+    if (inner.getNumLoops() == 1 && !inner.getNumReductions())
+      makeSerial(inner);
+  });
   FailureOr<Val> scratchBytes = useScratch(e, loop);
   if (failed(scratchBytes))
     return failure();
@@ -193,7 +210,6 @@ LogicalResult outline(scf::ParallelOp loop, TaskTable &table) {
 
 struct OutlineTasksPass : impl::OutlineTasksBase<OutlineTasksPass> {
   void runOnOperation() override {
-    // Nested loops stay as they are; their conversion makes them serial.
     SmallVector<scf::ParallelOp> loops;
     getOperation().walk<WalkOrder::PreOrder>([&](scf::ParallelOp loop) {
       loops.push_back(loop);

@@ -45,7 +45,10 @@ Val costOf(Emitter &e, Operation *parent, scf::ParallelOp outer) {
 } // namespace
 
 bool isInTask(Emitter &e) {
-  return e.builder.getBlock()->getParent()->getParentOfType<scf::ParallelOp>();
+  Operation *op = e.builder.getBlock()->getParentOp();
+  while (op && !isa<scf::ParallelOp>(op))
+    op = op->getParentOp();
+  return op;
 }
 
 Val tripCount(Val begin, Val end, Val step) {

@@ -140,8 +140,7 @@ private:
   }
 
   Expr mixChannels(const Sliding &sliding, Expr x, Expr weight) {
-    StridedWindow taken = {Sizes(x.rank(), builder->getIndexAttr(0)), x.shape(),
-                           SmallVector<int64_t>(x.rank(), 1)};
+    StridedWindow taken = wholeOf(x);
     for (auto [axis, stride] : llvm::enumerate(sliding.strides)) {
       Size &size = taken.sizes[axis + 1];
       size = addSizes(*builder, size, builder->getIndexAttr(stride - 1));

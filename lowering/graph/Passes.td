@@ -24,12 +24,22 @@ def AssignLayouts : Pass<"mlarr-assign-layouts", "mlir::ModuleOp"> {
   }];
 }
 
-def PackConstants : Pass<"mlarr-pack-constants", "mlir::ModuleOp"> {
-  let summary = "Multiply by constant matrices in their packed form";
+def BatchProducts : Pass<"mlarr-batch-products", "mlir::ModuleOp"> {
+  let summary = "Move matrix products out of loops, as one for all steps";
   let description = [{
-    A `matmul` of matrices whose right operand depends only on arguments with
-    `mlarr.constant` becomes a `packed_filter`. Export then stores the panels,
-    so that a call packs nothing.
+    A product of an input's row and an outer matrix runs before the loop. A
+    state that only sums products, as the gradient of a weight does, is summed
+    after it from stacks of the factors. New inputs and stacks are at most eight
+    times as wide as an input that the loop already has.
+  }];
+}
+
+def PackFactors : Pass<"mlarr-pack-factors", "mlir::ModuleOp"> {
+  let summary = "Pack matrices that many products share";
+  let description = [{
+    A `matmul` of matrices becomes a `packed_filter` if its right operand comes
+    from outside its loop, or depends only on arguments with `mlarr.constant`.
+    The panels are then made once: before the loop, or at export.
   }];
 }
 

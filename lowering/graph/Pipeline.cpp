@@ -20,8 +20,9 @@ void buildGraphPipeline(OpPassManager &pm) {
   // While activations are whole, so that their insides are never residuals.
   pm.addPass(createSplitBackward());
   pm.addPass(createDecomposeOps());
-  pm.addPass(createPackConstants());
   pm.addPass(createSimplifyOps());
+  pm.addPass(createBatchProducts());
+  pm.addPass(createPackFactors());
   pm.addPass(createNarrowOps());
   pm.addPass(createSinkBroadcasts());
   pm.addPass(createCheckPrimitives());

@@ -57,6 +57,14 @@ std::vector<Operation *> ancestorsOf(ValueRange roots,
   return order;
 }
 
+Expr outside(ImplicitLocOpBuilder &builder, Operation *op, Value matrix) {
+  if (!op->isAncestor(matrix.getParentBlock()->getParentOp()))
+    return {builder, matrix};
+  auto turned = matrix.getDefiningOp<TransposeOp>();
+  Expr source = turned ? outside(builder, op, turned.getInput()) : Expr();
+  return source ? apply<TransposeOp>(source, turned.getAxes()) : Expr();
+}
+
 LogicalResult expandOps(Operation *root, Expander expand) {
   for (Region &region : root->getRegions())
     for (Block &block : region)

@@ -1,7 +1,7 @@
 // Walks over graphs that may be too deep for recursion.
 #pragma once
 
-#include "dialect/ir/Dialect.h"
+#include "dialect/ir/Expr.h"
 
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 
@@ -12,6 +12,11 @@ namespace mlarr {
 std::vector<mlir::Operation *>
 ancestorsOf(mlir::ValueRange roots,
             llvm::function_ref<bool(mlir::Value)> isGiven);
+
+/// `matrix` as `builder` can use it just before `op`, or null if `op` computes
+/// more of it than a transpose.
+Expr outside(mlir::ImplicitLocOpBuilder &builder, mlir::Operation *op,
+             mlir::Value matrix);
 
 /// Emits the values that replace the op's results, or gives nothing to keep the
 /// op. It may throw an Error, which becomes a diagnostic.
