@@ -18,6 +18,7 @@ from mlarr._graph.size import Size, describe
 from mlarr._jit import trees
 from mlarr._jit.function import flatten_call
 from mlarr._jit.traced import Axis, Traced
+from mlarr._sparse import formats
 from mlarr.aot._format import TensorSpec, check_names
 
 if TYPE_CHECKING:
@@ -189,4 +190,13 @@ def _spec(name: str, value: Value) -> TensorSpec:
             return size
         return None if size.symbol is None else size.scope.names.get(size.symbol)
 
-    return TensorSpec(name, value.dtype.name, tuple(map(dimension, value.shape)))
+    dtype, shape = value.dtype.name, tuple(map(dimension, value.shape))
+    if not value.storage:
+        return TensorSpec(name, dtype, shape)
+    stype, (*positions, indices) = formats.stype_of(value.storage), formats.describe(value.storage).parts
+    if stype not in ("csr", "row_sparse") or any(part.dtype.itemsize != 8 for part in positions):
+        raise error.NotImplementedError(
+            f"export: {name!r} is {stype}, but an artifact takes and gives only dense arrays,"
+            " row_sparse, and csr with a 64-bit indptr; call tostype in the function"
+        )
+    return TensorSpec(name, dtype, shape, stype, indices.dtype.name)

@@ -10,6 +10,7 @@ from mlarr._compile import cache
 from mlarr._compile.targets import CPU_TARGETS
 from mlarr._core.files import Path, as_path
 from mlarr._graph.graph import Graph
+from mlarr._sparse.kernels import expanded
 from mlarr.aot._code import Progress, choose_targets, compile_for
 from mlarr.aot._entry import DynamicAxes, Entry, TracedEntry
 from mlarr.aot._format import CompiledEntry, Stored, check_names, write_artifact
@@ -99,11 +100,13 @@ def _compile_entry(
     needed = reads_of(entry, state)
     reads = [key for key in state if key in needed]
     writes = [key for key in state if key in entry.new]
-    constants = [key for key in needed if key not in state]
+    # Nothing is folded from a sparse array, so its components are stored as they are.
+    sparse = [key for key in needed if entry.old[key].storage]
+    constants = [key for key in needed if key not in state and key not in sparse]
     results = [*entry.outputs, *(entry.new[key] for key in writes)]
     if not results:
         raise error.TypeError("export: the function must return arrays, or change its state")
-    inputs = [*entry.inputs, *(entry.old[key] for key in reads + constants)]
+    inputs = [*entry.inputs, *(entry.old[key] for key in reads + sparse + constants)]
     graph = Graph(inputs, entry.operations(results), results)
 
     progress("folding constants")
@@ -112,7 +115,8 @@ def _compile_entry(
         name,
         entry.input_specs,
         entry.output_specs,
-        weights=_weights(prepare, [entry.arrays[key] for key in constants], positions),
+        weights=[stored(part) for key in sparse for part in expanded(entry.arrays[key])]
+        + _weights(prepare, [entry.arrays[key] for key in constants], positions),
         code=compile_for(main, targets, progress),
         reads=[*map(state.index, reads)],
         writes=[*map(state.index, writes)],

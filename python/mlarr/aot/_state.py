@@ -6,9 +6,10 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from mlarr import _runtime, error, random
+from mlarr import error, random
 from mlarr._core import arrays, memory
 from mlarr._core.arguments import is_array
+from mlarr._sparse.kernels import writes_overlap
 from mlarr.aot._entry import TracedEntry
 from mlarr.aot._format import Stored, check_names
 
@@ -30,7 +31,7 @@ def choose_state(entries: Sequence[TracedEntry], named: Mapping[str, Any]) -> di
     """
     used = {key: array for entry in entries for key, array in entry.arrays.items()}
     written = {key for entry in entries for key in entry.new}
-    if _runtime.writes_overlap([*used.values()], [i for i, k in enumerate(used) if k in written]):
+    if writes_overlap([*used.values()], [i for i, k in enumerate(used) if k in written]):
         raise error.ValueError(
             "export: the function writes to an array that overlaps another which it uses;"
             " take the views inside the function"
@@ -45,6 +46,10 @@ def choose_state(entries: Sequence[TracedEntry], named: Mapping[str, Any]) -> di
     # Keeping an array keeps the ops that write it, which may read others.
     while more := {key for entry in entries for key in reads_of(entry, kept)} & written - kept:
         kept |= more
+    if sparse := [array for key, array in used.items() if key in kept and arrays.storage_of(array)]:
+        raise error.NotImplementedError(
+            f"export: state must be dense, got a {sparse[0].stype} array of shape {sparse[0].shape}"
+        )
 
     for entry in entries:
         if hasattr(entry.model, "collect_params"):

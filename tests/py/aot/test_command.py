@@ -7,6 +7,7 @@ import sys
 
 import numpy
 import pytest
+import scipy.sparse
 from artifact_helpers import KERNELS, compile_library, write_affine
 from export_helpers import sample
 from numpy.testing import assert_allclose, assert_array_equal
@@ -93,6 +94,18 @@ def test_a_block_from_a_file_is_retargeted_and_timed(mlarr):
     assert report.startswith("main(x: float32[16, 3]) on x86-64-v2, 2 calls\n  load")
     figures = json.loads(mlarr("bench b.mlarr --seconds 0 --json")[1])
     assert figures["calls"] == 2 and figures["median_seconds"] > 0
+
+
+def test_a_scipy_matrix_is_an_input(mlarr):
+    with open("cli_models.py", "a") as file:
+        file.write("\ndef double(m):\n    return m * 2\n")
+    assert mlarr("compile cli_models:double -i m=rows,5:csr -t cpu -q") == (0, "", "")
+    matrix = scipy.sparse.csr_array(numpy.eye(7, 5, dtype="float32"))
+    scipy.sparse.save_npz("m.npz", matrix)
+    assert mlarr("run double.mlarr m.npz -o out.npz") == (0, "", "")
+    with numpy.load("out.npz") as outputs:
+        assert_array_equal(outputs["output0.data"], matrix.data * 2)
+        assert_array_equal(outputs["output0.indptr"], matrix.indptr)
 
 
 def test_inspect_runs_nothing_and_prints_names_as_text(mlarr):
