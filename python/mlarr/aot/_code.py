@@ -6,7 +6,7 @@ Run as a module, this is a worker: it compiles standard input for the target tha
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from mlarr import _runtime, error
@@ -20,11 +20,19 @@ _LINES_WORTH_A_WORKER = 200
 
 
 def choose_targets(targets: Sequence[str] | str, op: str) -> list[str]:
-    listed = [targets] if isinstance(targets, str) else targets
+    listed = (
+        targets if isinstance(targets, Iterable) and not isinstance(targets, str) else [targets]
+    )
     chosen = sorted({resolve_target(target, op) for target in listed})
     if not chosen:
         raise error.ValueError(f"{op}: needs at least one target")
     return chosen
+
+
+def as_progress(progress: Progress | None, op: str) -> Progress:
+    if progress is not None and not callable(progress):
+        raise error.TypeError(f"{op}: progress must be a function, such as print, got {progress!r}")
+    return progress or (lambda line: None)
 
 
 def compile_for(text: str, targets: Sequence[str], progress: Progress) -> dict[str, bytes]:

@@ -151,12 +151,16 @@ def _output_names(given: Sequence[str] | None, structure: Any, count: int) -> li
 def _read_dynamic_axes(
     dynamic_axes: DynamicAxes, leaves: Sequence[Any], names: Sequence[str]
 ) -> dict[Axis, tuple[str, int]]:
+    if not isinstance(dynamic_axes, Mapping):
+        raise error.TypeError(
+            f'export: dynamic_axes looks like {{0: {{0: "batch"}}}}, got {dynamic_axes!r}'
+        )
     dynamic: dict[Axis, tuple[str, int]] = {}
     sizes: dict[str, int] = {}
     for key, axes in dynamic_axes.items():
         if key not in names and key not in range(len(leaves)):
             raise error.ValueError(f"export: dynamic_axes has {key!r}, but the inputs are {names}")
-        position = names.index(key) if isinstance(key, str) else key
+        position = names.index(key) if isinstance(key, str) else int(key)
         if not isinstance(axes, Mapping) or not all(isinstance(n, str) for n in axes.values()):
             raise error.TypeError(f'export: dynamic axes look like {{0: "batch"}}, got {axes!r}')
         for given, name in axes.items():
@@ -193,7 +197,10 @@ def _spec(name: str, value: Value) -> TensorSpec:
     dtype, shape = value.dtype.name, tuple(map(dimension, value.shape))
     if not value.storage:
         return TensorSpec(name, dtype, shape)
-    stype, (*positions, indices) = formats.stype_of(value.storage), formats.describe(value.storage).parts
+    stype, (*positions, indices) = (
+        formats.stype_of(value.storage),
+        formats.describe(value.storage).parts,
+    )
     if stype not in ("csr", "row_sparse") or any(part.dtype.itemsize != 8 for part in positions):
         raise error.NotImplementedError(
             f"export: {name!r} is {stype}, but an artifact takes and gives only dense arrays,"

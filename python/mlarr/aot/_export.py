@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from mlarr import error
 from mlarr._compile import cache
 from mlarr._compile.targets import CPU_TARGETS
-from mlarr._core.files import Path, as_path
+from mlarr._core.files import Path
 from mlarr._graph.graph import Graph
 from mlarr._sparse.kernels import expanded
-from mlarr.aot._code import Progress, choose_targets, compile_for
+from mlarr.aot._code import Progress, as_progress, choose_targets, compile_for
 from mlarr.aot._entry import DynamicAxes, Entry, TracedEntry
-from mlarr.aot._format import CompiledEntry, Stored, check_names, write_artifact
+from mlarr.aot._format import CompiledEntry, Stored, as_destination, check_names, write_artifact
 from mlarr.aot._state import choose_state, reads_of, stored
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def export_entries(
     progress: Progress | None = None,
 ) -> None:
     """Like `export`, for several entry points that share their weights and their state."""
-    path, chosen = as_path(path, "export", "path"), choose_targets(targets, "export")
+    path, chosen = as_destination(path, "export"), choose_targets(targets, "export")
     if not isinstance(entries, Mapping) or not all(isinstance(e, Entry) for e in entries.values()):
         raise error.TypeError(f"export: entries must map names to aot.Entry, got {entries!r}")
     if not entries:
@@ -69,7 +69,7 @@ def export_entries(
     if not isinstance(state, Mapping | None):
         raise error.TypeError(f"export: state must map names to arrays, got {type(state).__name__}")
     check_names("entry point", entries)
-    report = progress or (lambda line: None)
+    report = as_progress(progress, "export")
 
     traced = {}
     for name, entry in entries.items():

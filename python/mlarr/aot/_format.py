@@ -1,9 +1,11 @@
 """Writes `.mlarr` files, as docs/artifact-format.md specifies them."""
 
+import errno
 import hashlib
 import json
 import math
 import operator
+import os
 import struct
 import zlib
 from collections import Counter
@@ -14,7 +16,7 @@ from typing import Any
 import mlarr
 from mlarr import _runtime, error
 from mlarr._core import dtypes
-from mlarr._core.files import Path, replacing
+from mlarr._core.files import Path, as_path, replacing
 
 FORMAT_VERSION = 1
 KERNEL_ABI = 1
@@ -70,6 +72,14 @@ class CompiledEntry:
     writes: Sequence[int] = ()
     ir: str | None = None
     function: str = "main"
+
+
+def as_destination(given: Path, op: str) -> str:
+    """Finds a missing folder now, and not after a long compile."""
+    path = as_path(given, op, "path")
+    if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+        raise error.FileNotFoundError(errno.ENOENT, f"{op}: there is no folder for the file", path)
+    return path
 
 
 def write_artifact(

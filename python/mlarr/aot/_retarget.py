@@ -8,7 +8,7 @@ from typing import Any
 from mlarr import error
 from mlarr._compile.targets import CPU_TARGETS
 from mlarr._core.files import Path, as_path, reading
-from mlarr.aot._code import Progress, choose_targets, compile_for
+from mlarr.aot._code import Progress, as_progress, choose_targets, compile_for
 from mlarr.aot._format import (
     HEADER_SIZE,
     IR_FORMAT,
@@ -16,6 +16,7 @@ from mlarr.aot._format import (
     Record,
     Stored,
     TensorSpec,
+    as_destination,
     write_artifact,
 )
 
@@ -29,8 +30,8 @@ def retarget(
     progress: Progress | None = None,
 ) -> None:
     """Write an artifact that was exported with `keep_ir` again, with code for `targets`."""
-    source, path = as_path(source, "retarget", "source"), as_path(path, "retarget", "path")
-    chosen, report = choose_targets(targets, "retarget"), progress or (lambda line: None)
+    source, path = as_path(source, "retarget", "source"), as_destination(path, "retarget")
+    chosen, report = choose_targets(targets, "retarget"), as_progress(progress, "retarget")
     manifest, data = _read(source)
 
     def contents(record: Record) -> memoryview:

@@ -78,6 +78,7 @@ def test_default_targets_include_an_old_cpu(path, monkeypatch):
         (abs, {0: {2: "n"}}, ValueError, "axis 2 is out of bounds"),
         (abs, {0: {0: "n", 1: "n"}}, ValueError, "'n' is both 4 and 2"),
         (abs, {0: [0]}, TypeError, "dynamic axes look like"),
+        (abs, [0], TypeError, "dynamic_axes looks like"),
     ],
 )
 def test_refusals_leave_the_old_file(path, function, dynamic_axes, kind, message):
@@ -85,6 +86,18 @@ def test_refusals_leave_the_old_file(path, function, dynamic_axes, kind, message
     with pytest.raises(kind, match=message):
         aot.export(function, [np.ones((4, 2))], path, dynamic_axes)
     assert path.read_bytes() == b"old"
+
+
+def test_bad_options_are_refused_before_tracing(path):
+    for options, kind, message in [
+        ({"path": path / "absent" / "model"}, error.FileNotFoundError, "no folder"),
+        ({"targets": None}, error.ValueError, "target must be one of"),
+        ({"targets": []}, error.ValueError, "at least one target"),
+        ({"progress": True}, error.TypeError, "progress must be a function"),
+        ({"state": []}, error.TypeError, "state must map names"),
+    ]:
+        with pytest.raises(kind, match=message):
+            aot.export(pytest.fail, [np.ones(1)], **{"path": path} | options)
 
 
 def test_inputs_and_outputs_take_their_names(path):

@@ -60,7 +60,11 @@ def test_rows(model):
     [
         (numpy.ones((2, 5), "float32"), TypeError, "must be a SciPy sparse matrix or"),
         (scipy.sparse.eye_array(5), TypeError, "must be float32, got float64"),
-        (CSR(ONES, [0, 1, 2], [0, 3], (1, 6)), ValueError, "must have shape (batch, 5), got (1, 6)"),
+        (
+            CSR(ONES, [0, 1, 2], [0, 3], (1, 6)),
+            ValueError,
+            "must have shape (batch, 5), got (1, 6)",
+        ),
         (CSR(ONES, [0, 1, 2], [0, 3], (-1, 5)), ValueError, "impossible shape"),
         (CSR(ONES, [0, 1], [0, 2], (1, 5)), ValueError, "data of shape (2,), got (3,)"),
         (CSR(ONES, [0, 1, 2], [0, 3], (2, 5)), ValueError, "indptr of length 3, got 2"),
