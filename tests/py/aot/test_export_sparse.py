@@ -114,7 +114,7 @@ def test_a_step_with_a_sparse_gradient(path):
 
 def test_refusals(path):
     matrix = np.eye(3).tostype("csr")
-    with pytest.raises(NotImplementedError, match="'output0' is coo, but .* call tostype"):
+    with pytest.raises(NotImplementedError, match=r"'output0' is coo, but .* call tostype"):
         exported(lambda m: m.tostype("coo"), [matrix], path)
     with pytest.raises(NotImplementedError, match="state must be dense, got a csr array"):
         exported(lambda x: matrix @ x, [np.eye(3)], path, state={"matrix": matrix})
