@@ -25,6 +25,11 @@ def test_run_passes_on_streams_environment_folder_and_status(tmp_path):
     assert (result.returncode, result.stdout) == (7, f"typed hello {tmp_path} a  $b\n")
 
 
+def test_run_finds_the_mlarr_command(tmp_path):
+    result = dev("run", "mlarr", "--version", cwd=tmp_path)
+    assert (result.returncode, result.stdout[:6]) == (0, "mlarr ")
+
+
 def test_run_leaves_signals_to_the_command():
     assert dev("run", "sh", "-c", "kill -PIPE $$").returncode == -signal.SIGPIPE
 

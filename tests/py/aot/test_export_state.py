@@ -136,15 +136,16 @@ def test_random_numbers_follow_the_seed(path):
 def test_an_exported_step_trains_as_the_trainer_does(path, optimizer, settings):
     mlarr.random.seed(0)
     net = gluon.nn.HybridSequential()
-    net.add(gluon.nn.Dense(6, use_bias=False), gluon.nn.BatchNorm(), gluon.nn.Dense(2, "tanh"))
+    net.add(gluon.nn.Dense(6, use_bias=False), gluon.nn.BatchNorm(), gluon.nn.Dropout(0.25))
+    net.add(gluon.nn.Dense(2, "tanh"))
     net.initialize()
     trainer = gluon.Trainer(net.collect_params(), optimizer, {"learning_rate": 0.05, **settings})
 
     def step(x, y):
         with autograd.record():
-            loss = ((net(x) - y) ** 2).mean()
+            loss = ((net(x) - y) ** 2).sum()
         loss.backward()
-        trainer.step(1)
+        trainer.step(x.shape[0])
         return loss
 
     x, y = np.ones((2, 3)), np.ones((2, 2))
@@ -154,6 +155,8 @@ def test_an_exported_step_trains_as_the_trainer_does(path, optimizer, settings):
     }
     aot.export_entries(entries, path, "cpu", state={"trainer": trainer})
     train = mlarr_runtime.load(path)
+    train.seed(1)
+    mlarr.random.seed(1)
     for size in (5, 9, 4, 7):
         if size == 4:
             trainer.set_learning_rate(0.01)

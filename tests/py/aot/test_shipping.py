@@ -55,9 +55,11 @@ def run_filter(command, inputs):
 
 def many_ops(images, halves, numbers):
     """Products, threads, SLEEF, narrow floats, integers, loops and random numbers."""
-    x = npx.convolution(images, weight(16, 3, 3, 3) - 1, kernel=(3, 3), num_filter=16)
-    x = npx.pooling(npx.relu(x), kernel=(2, 2), stride=(2, 2)).reshape(32, -1)
-    scores = npx.softmax(x @ (weight(225, 37) - 1) / 9)
+    x = npx.convolution(images, weight(32, 3, 3, 3) - 1, kernel=(3, 3), num_filter=32)
+    x = npx.pooling(npx.relu(x), kernel=(2, 2), stride=(2, 2))
+    x = npx.convolution(x, (weight(32, 32, 3, 3) - 1) / 9, kernel=(3, 3), num_filter=32)
+    x = npx.layer_norm(x.reshape(64, -1), weight(169), weight(169))
+    scores = npx.softmax(x @ (weight(169, 37) - 1) / 9)
     wide = scores.astype("float64")
     return (
         scores,
