@@ -212,7 +212,10 @@ Call::Call(std::vector<Result> &results, void *firstResultMemory, Arena *arena)
                     .parallelFor = service<&Call::runLoop>,
                     .scratch = [](MlarrServices *) { return taskScratch; },
                     .fail = service<&Call::raise>,
-                    .routine = service<&Call::findRoutine>},
+                    .routine = service<&Call::findRoutine>,
+                    .launch = nullptr,
+                    .copy = nullptr,
+                    .allocateHost = service<&Call::allocateTemporary>},
       results(results), firstResultMemory(firstResultMemory), arena(arena) {}
 
 /// Apart from `launch`, because a jump leaves the changed locals of the

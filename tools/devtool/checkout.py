@@ -23,6 +23,7 @@ _VENV_PACKAGES = (
     "tokenizers==1.0.0",
     "safetensors==0.8.0",
     "scipy-openblas64==0.3.34.481.3",
+    "nvidia-cuda-nvcc-cu12==12.9.86",
 )
 
 _PYTHON_TOOLS = ("pytest", "mypy", "lit")

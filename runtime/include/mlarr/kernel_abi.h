@@ -1,5 +1,10 @@
 /* How compiled code and the runtime call each other.
  *
+ * A kernel for a GPU is host code too, which holds PTX and launches it. In its
+ * calls, the `data` of arguments and the answers of `allocate` and `result` are
+ * device addresses; shapes and `sizes` are host memory. The device's work and
+ * `release` take effect in the order of the calls.
+ *
  * Stored artifacts depend on this layout: only append to MlarrServices.
  */
 #ifndef MLARR_KERNEL_ABI_H
@@ -18,6 +23,13 @@ typedef struct MlarrArgument {
   const int64_t *shape;
 } MlarrArgument;
 
+typedef enum MlarrCopyDirection {
+  MLARR_DEVICE_TO_DEVICE = 0,
+  MLARR_HOST_TO_DEVICE = 1,
+  /* Waits for the device. */
+  MLARR_DEVICE_TO_HOST = 2
+} MlarrCopyDirection;
+
 typedef struct MlarrServices MlarrServices;
 
 /* Runs the iterations [begin, end) of a parallel loop. A task calls no service
@@ -28,8 +40,8 @@ typedef void (*MlarrTask)(MlarrServices *services, void *environment,
 /* A service that fails does not return: the runtime leaves the kernel and frees
  * what the call had allocated. So kernels check no result. */
 struct MlarrServices {
-  /* Temporary memory for a tensor, 64-byte aligned. It takes the shape so that
-   * the runtime can refuse a size that overflows. */
+  /* Temporary memory for a tensor, 64-byte aligned, or 256-byte on a GPU. It
+   * takes the shape so that the runtime can refuse a size that overflows. */
   void *(*allocate)(MlarrServices *, int64_t itemSize, int64_t rank,
                     const int64_t *shape);
   void (*release)(MlarrServices *, void *memory);
@@ -60,6 +72,22 @@ struct MlarrServices {
    * under `name`, or one of LAPACK's, such as "dgetrf", with 64-bit integers.
    */
   void *(*routine)(MlarrServices *, const char *name);
+
+  /* Queues the function `name` of the NUL-terminated PTX `module`, which is
+   * loaded once per device. Both are constants of the kernel. `sizes` is grid
+   * x, y, z, block x, y, z, and the bytes of dynamic shared memory. Nothing
+   * runs if a grid size is 0. `parameters` is as in cuLaunchKernel. */
+  void (*launch)(MlarrServices *, const char *module, const char *name,
+                 const int64_t *sizes, void **parameters);
+
+  /* `direction` is a MlarrCopyDirection. The ranges do not overlap. Host memory
+   * may be reused as soon as this returns. */
+  void (*copy)(MlarrServices *, void *to, const void *from, int64_t bytes,
+               int64_t direction);
+
+  /* Like `allocate`, but always host memory. `release` takes either kind. */
+  void *(*allocateHost)(MlarrServices *, int64_t itemSize, int64_t rank,
+                        const int64_t *shape);
 };
 
 /* The public function @f of a module is exported as `mlarr_f`. Its tensor
