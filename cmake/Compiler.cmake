@@ -23,23 +23,33 @@ function(mlarr_link_compiler target)
                      VERBATIM)
 endfunction()
 
+# Most of a source's compile time goes to the dialect's header, so each folder is compiled as one
+# unit. CMake's own unity files hold absolute paths, with which checkouts would not share objects.
+function(mlarr_units result)
+  set(units)
+  foreach(source IN LISTS ARGN)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${folder}" unit)
+    list(APPEND units "${unit}")
+    string(APPEND "text_${unit}" "#include \"${source}\"\n")
+  endforeach()
+  list(REMOVE_DUPLICATES units)
+  foreach(unit IN LISTS units)
+    file(CONFIGURE OUTPUT "units/${unit}.cpp" CONTENT "${text_${unit}}")
+  endforeach()
+  list(TRANSFORM units REPLACE "(.+)" "${CMAKE_BINARY_DIR}/units/\\1.cpp")
+  set(${result} ${units} PARENT_SCOPE)
+endfunction()
+
 mlarr_sources(sources dialect/ir dialect/derivatives lowering)
-list(FILTER sources EXCLUDE REGEX "/lowering/python/[^/]*$")
-add_library(mlarr_compiler OBJECT ${sources})
+# The ops' generated definitions are slow to compile and rarely change, so they stay apart.
+list(FILTER sources EXCLUDE REGEX "/lowering/python/[^/]*$|/dialect/ir/Dialect.cpp$")
+mlarr_units(units ${sources})
+add_library(mlarr_compiler OBJECT dialect/ir/Dialect.cpp ${units})
 target_link_libraries(mlarr_compiler PUBLIC mlarr_settings)
 target_compile_options(mlarr_compiler PUBLIC ${MLARR_MLIR_OPTIONS})
 add_dependencies(mlarr_compiler mlarr_generated mlarr_op_table)
-
-# Most of a source's compile time goes to the dialect's header, so each folder is compiled as one
-# unit. The ops' generated definitions are slow to compile and rarely change, so they stay apart.
-set_target_properties(mlarr_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-list(FILTER sources EXCLUDE REGEX "/dialect/ir/Dialect.cpp$")
-foreach(source IN LISTS sources)
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
-  string(MAKE_C_IDENTIFIER "${folder}" group)
-  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
-endforeach()
 
 # The compiler's own code for the routines of matrix products becomes part of the module.
 mlarr_sources(sources tools/mlarr-precompile)
