@@ -26,11 +26,12 @@ def _system_python() -> str:
     return shutil.which("python3", path=os.pathsep.join(folders)) or sys.executable
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mlarr-dev"
+
+
 def peers_python(packages: tuple[str, ...] = PACKAGES) -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = (
-        cache / "mlarr-dev" / f"peers-{hashlib.sha256(repr(packages).encode()).hexdigest()[:8]}"
-    )
+    folder = cache_folder() / f"peers-{hashlib.sha256(repr(packages).encode()).hexdigest()[:8]}"
     python, finished = folder / "bin" / "python", folder / "finished"
     if not finished.exists():
         print(f"installing {', '.join(packages)} into {folder}", file=sys.stderr)

@@ -1,131 +1,154 @@
 """Time mlarr beside its peers, after checking that their results agree.
 
-The exit status is 1 if a figure misses its target.
+The exit status is 1 if a figure misses its target, or an engine fails or disagrees.
 """
 
 import argparse
 import contextlib
 import importlib
 import os
-import statistics
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import numpy
-import startup
-from peers import peers_python
-from workloads import WORKLOADS
+import roofline
+from comparison import ENGINES, GPU_ENGINES, Comparer, Settings
+from results import Check, Results
+from workloads import GROUPS, WORKLOADS
 
-# Long enough for the last engine's threads to stop spinning.
-PAUSE_SECONDS = 0.15
+HERE = Path(__file__).resolve().parent
 
-
-class Worker:
-    def __init__(self, python: Path | str, engine: str, workload: str, folder: Path) -> None:
-        # These two make OpenBLAS use slower kernels than it would choose.
-        unset = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-        result_file = folder / f"{engine}.npy"
-        self._name = f"{workload} on {engine}"
-        self._process = subprocess.Popen(
-            [python, Path(__file__).with_name("worker.py"), engine, workload, result_file],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env={name: value for name, value in os.environ.items() if name not in unset},
-        )
-        self.version = self._read()
-        self.result = numpy.load(result_file)
-        self.seconds: list[float] = []
-
-    def time_round(self) -> None:
-        time.sleep(PAUSE_SECONDS)
-        print(file=self._process.stdin, flush=True)
-        self.seconds.append(float(self._read()))
-
-    def close(self) -> None:
-        self._process.communicate()
-
-    def _read(self) -> str:
-        line = self._process.stdout and self._process.stdout.readline()
-        if not line:
-            sys.exit(f"{self._name} failed")
-        return line.strip()
+Lines = Iterator[tuple[str, bool]]
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.2f} µs"
+def _artifacts(settings: Settings) -> Lines:
+    command = [sys.executable, str(HERE / "artifacts.py"), f"--rounds={settings.rounds}"]
+    command += [f"--threads={len(os.sched_getaffinity(0))}"]
+    command += [f"--peers-python={settings.python('onnxruntime')}"]
+    all_met = True
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        for line in process.stdout or ():
+            verdict, _, text = line.strip().partition(" ")
+            all_met &= verdict != "MISSED"
+            yield (
+                text.strip() if verdict in ("met", "MISSED") else line.strip(),
+                verdict != "MISSED",
+            )
+    if process.returncode and all_met:
+        yield "artifacts.py failed", False
 
 
-def compare(
-    name: str, python: Path, mxnet: Path | None, rounds: int, versions: set[str]
-) -> tuple[str, bool]:
-    workload = WORKLOADS[name]
-    pythons = {"mlarr": Path(sys.executable), "mxnet": mxnet}
-    rivals = [engine for engine in workload.rivals if pythons.get(engine, python)]
+def _module(name: str) -> Callable[[Settings], Lines]:
+    return lambda settings: importlib.import_module(name).measure(settings.rounds)
+
+
+CHECKS = {"artifacts": _artifacts, "embedding": _module("embedding"), "startup": _module("startup")}
+
+
+def select(patterns: list[str]) -> list[str]:
+    """Each pattern is a name, a group, or else the start of some names."""
+    known = [*WORKLOADS, *CHECKS]
+    groups = {name: list(group) for name, group in GROUPS.items()}
+    groups["dense"] = [name for name in WORKLOADS if name not in groups["sparse"]]
+    chosen: set[str] = set()
+    for pattern in patterns or known:
+        found = [pattern] if pattern in known else groups.get(pattern)
+        found = found or [name for name in known if name.startswith(pattern)]
+        if not found:
+            raise ValueError(f"no workload or group is named {pattern!r}; --list shows them")
+        chosen.update(found)
+    return [name for name in known if name in chosen]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    groups = ", ".join([*GROUPS, "dense", *CHECKS])
+    add("names", nargs="*", metavar="NAME", help=f"workloads, their prefixes, or groups: {groups}")
+    add("--list", action="store_true", help="show the chosen workloads, and run nothing")
+    add("--engines", type=lambda text: text.split(","), help=f"some of {','.join(ENGINES)}")
+    add("--rounds", type=int, default=7, help="0 only fills the caches and checks the results")
+    add("--threads", type=int, default=2, help="cores that every engine may use")
+    add("--device", choices=("cpu", "gpu"), default="cpu")
+    add("--output", type=Path, help="where results collect; by default build/benchmarks/DEVICE")
+    add("--publish", action="store_true", help="copy the collected results into docs/; run nothing")
+    add("--peers-python", type=Path, help="a Python with what peers.py lists")
+    add("--mxnet-python", type=Path, help="a Python with MXNet 2.0")
+    return parser
+
+
+def _settings(options: argparse.Namespace) -> Settings:
+    available = ENGINES if options.device == "cpu" else GPU_ENGINES
+    engines = tuple(options.engines or available)
+    if not set(engines) <= set(available):
+        raise ValueError(f"the engines on the {options.device} are {','.join(available)}")
+    if options.threads < 1 or options.rounds < 0:
+        raise ValueError("--threads must be positive, and --rounds at least 0")
+    if options.device == "gpu" and not importlib.import_module("mlarr.device").num_gpus():
+        raise ValueError("--device gpu needs an NVIDIA GPU, and mlarr finds none")
+    return Settings(
+        engines, options.rounds, options.device, options.peers_python, options.mxnet_python
+    )
+
+
+def _machine(device: str) -> str:
+    cores = f"{len(os.sched_getaffinity(0))} cores of {roofline.processor()}"
+    if device == "gpu":
+        return f"GPU 0, beside {cores}"
+    rate, bandwidth = roofline.peak_rate() / 1e9, roofline.bandwidth() / 1e9
+    return f"{cores}: {rate:.0f} GFLOP/s at peak, {bandwidth:.0f} GB/s from memory"
+
+
+def run(names: list[str], settings: Settings, folder: Path) -> bool:
+    results, verdicts = Results.load(folder), set()
+    if settings.rounds:
+        results.machine = _machine(settings.device)
+        print(results.machine, flush=True)
     with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        workers = {}
-        for engine in ("mlarr", *rivals, *workload.others):
-            worker = Worker(pythons.get(engine) or python, engine, name, folder)
-            workers[engine] = stack.enter_context(contextlib.closing(worker))
-            versions.add(worker.version)
-            difference = abs(worker.result - workers["mlarr"].result).max()
-            if not difference <= 1e-5 * abs(worker.result).max():
-                sys.exit(f"{name}: mlarr and {engine} differ by {difference}")
-        # In turns, so that a change in the machine's load falls on all alike.
-        for _ in range(rounds):
-            for worker in workers.values():
-                worker.time_round()
-
-    seconds = {engine: statistics.median(each.seconds) for engine, each in workers.items()}
-    rival = min(rivals, key=seconds.__getitem__)
-    ratio = seconds[rival] / seconds["mlarr"]
-    times = ", ".join(f"{engine} {duration(each)}" for engine, each in seconds.items())
-    line = f"{workload.title}: {ratio:.2f}× {rival} (target {workload.target}×); {times}"
-    return line, ratio >= workload.target
-
-
-def report(
-    names: list[str], python: Path | None, mxnet: Path | None, rounds: int
-) -> Iterator[tuple[str, bool]]:
-    versions: set[str] = set()
-    for name in names:
-        if name == "startup":
-            yield from startup.measure(rounds)
-        elif name == "embedding":
-            yield from importlib.import_module("embedding").measure(rounds)
-        else:
-            yield compare(name, python or peers_python(), mxnet, rounds, versions)
-    print(f"on {len(os.sched_getaffinity(0))} cores", *sorted(versions), sep="; ")
+        comparer = Comparer(settings, stack)
+        for name in (name for name in names if name in WORKLOADS):
+            row = comparer.compare(name)
+            print(row.line(), flush=True)
+            verdicts.add(row.verdict)
+            if settings.rounds:
+                rows = results.rows | {name: row}
+                results.rows = {each: rows[each] for each in WORKLOADS if each in rows}
+                results.save(folder)
+    for name in (name for name in names if name in CHECKS and settings.rounds):
+        checks = results.checks[name] = []
+        for text, is_met in CHECKS[name](settings):
+            checks.append(Check(text, is_met))
+            print(checks[-1].line(), flush=True)
+            verdicts.add(checks[-1].verdict)
+        results.save(folder)
+    return verdicts <= {"met", "ran"}
 
 
 def main() -> int:
-    known = [*WORKLOADS, "embedding", "startup"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(known)}")
-    parser.add_argument("--threads", type=int, default=2, help="cores that every engine may use")
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--peers-python", type=Path, help="a Python that has torch and jax")
-    parser.add_argument("--mxnet-python", type=Path, help="one that has MXNet, which then competes")
+    parser = _parser()
     options = parser.parse_args()
-    if not set(options.names) <= set(known):
-        parser.error(f"the workloads are {', '.join(known)}")
-    if options.threads < 1 or options.rounds < 1:
-        parser.error("--threads and --rounds must be positive")
-
-    # Every engine sizes its thread pool by the cores that it may run on.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
-    all_met = True
-    for line, is_met in report(
-        options.names or known, options.peers_python, options.mxnet_python, options.rounds
-    ):
-        print("met   " if is_met else "MISSED", line, flush=True)
-        all_met &= is_met
-    return 0 if all_met else 1
+    try:
+        settings = _settings(options)
+        names = select(options.names or (["dense"] if options.device == "gpu" else []))
+        if options.device == "gpu" and not set(names) <= set(select(["dense"])):
+            raise ValueError("--device gpu runs only the dense workloads")
+    except ValueError as error:
+        parser.error(str(error))
+    folder = options.output or HERE.parent / "build" / "benchmarks" / options.device
+    if options.list:
+        for name in names:
+            print(f"{name:26} {WORKLOADS[name].title if name in WORKLOADS else ''}".rstrip())
+    elif options.publish:
+        results = Results.load(folder)
+        if not results.rows:
+            parser.error(f"{folder} holds no results")
+        results.publish()
+    else:
+        # Every engine sizes its thread pool by the cores that it may run on.
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+        return 0 if run(names, settings, folder) else 1
+    return 0
 
 
 if __name__ == "__main__":
