@@ -210,7 +210,10 @@ def test_several_results_are_several_arguments_but_one_in_mxnet_1():
     assert graph.eval(x=nd.array([3.0]))[0].asscalar() == -9
 
 
-@pytest.mark.parametrize("make", [lambda: nn.Embedding(4, 2, sparse_grad=True)])
+@pytest.mark.parametrize(
+    "make",
+    [lambda: nn.Embedding(4, 2, sparse_grad=True), lambda: gluon.contrib.nn.SparseEmbedding(4, 2)],
+)
 def test_sparse_embeddings_update_only_their_rows(make):
     layer = make()
     layer.initialize(mlarr.init.One())

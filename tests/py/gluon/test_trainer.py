@@ -133,14 +133,11 @@ def test_row_sparse_parameter_keeps_all_rows_in_the_store(tmp_path):
     with pytest.raises(RuntimeError, match="has a Trainer"):
         gluon.Trainer(params, "sgd")
     for rows in table.list_row_sparse_data(nd.array([2, 0])):
-        assert (rows.indices.asnumpy().tolist(), type(rows).__name__) == (
-            [0, 2],
-            "RowSparseNDArray",
-        )
-    for gradient in table.list_grad():
-        np.array([[0], [0], [2]]).copyto(gradient)
-    for replica in table._arrays():
-        replica._variable.is_fresh = True
+        assert isinstance(rows, nd.sparse.RowSparseNDArray)
+        assert rows.indices.asnumpy().tolist() == [0, 2]
+        with autograd.record():
+            loss = nd.Embedding(nd.array([2, 2]), rows, input_dim=3, output_dim=1, sparse_grad=True)
+        loss.backward()
     trainer.step(1)
     params.save(tmp_path / "table.params")
     table.row_sparse_data(np.array([0]))

@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mlarr as mx
-from mlarr import error, nd, np
-from mlarr.kvstore import _collectives, _shards
+from mlarr import autograd, error, gluon, nd, np
+from mlarr.kvstore import _collectives, _distributed, _shards
 
 RANK, SIZE = (store := mx.kv.create("dist_sync")).rank, store.num_workers
 TABLE = (11, 3)
@@ -98,6 +98,82 @@ def check_compression():
                 assert_allclose(pulled(store, key, shape), sent.sum(axis=0))
 
 
+def trained(store, shard, optimizer, options, steps=3):
+    """The weights of a model with dense and sparse gradients, and a sparse table."""
+    lookups = [
+        gluon.nn.Embedding(*TABLE, sparse_grad=True),
+        gluon.contrib.nn.SparseEmbedding(*TABLE),
+    ]
+    dense = gluon.nn.Dense(1, in_units=TABLE[1])
+    parameters = [*(lookup.weight for lookup in lookups), dense.weight, dense.bias]
+    generator = numpy.random.default_rng(0)
+    for parameter in parameters:
+        # Only rank 0's first values may count.
+        first = generator.normal(size=parameter.shape) + (shard.start or 0)
+        parameter.initialize(mx.init.Constant(np.array(first, "float32")))
+    trainer = gluon.Trainer(parameters, optimizer, options, kvstore=store)
+    for _ in range(steps):
+        ids = np.array(generator.integers(0, TABLE[0], (2, 8))[:, shard], "int64")
+        with autograd.record():
+            table_rows = lookups[1](ids[1])
+            loss = np.tanh(dense(lookups[0](ids[0]) * table_rows)).sum()
+        loss.backward()
+        trainer.step(8)
+    return [parameter._reduce().asnumpy() for parameter in parameters]
+
+
+def check_shards_of_a_batch_train_as_the_whole_batch_does():
+    for optimizer, options in (
+        ("sgd", {"momentum": 0.9, "wd": 0.1}),
+        ("adam", {"lazy_update": True}),
+    ):
+        options["learning_rate"] = 0.1
+        alone = trained("local", slice(None), optimizer, options)
+        together = trained("dist_sync", slice(RANK, None, SIZE), optimizer, options)
+        for got, expected in zip(together, alone, strict=True):
+            assert_allclose(got, expected, rtol=1e-5, atol=1e-6)
+
+
+def check_optimizer_states_suit_any_number_of_ranks():
+    def step(store, seed):
+        mine = few_rows(seed)[RANK] if store.num_workers > 1 else few_rows(seed).sum(axis=0)
+        store.push(["table", "w"], [np.array(mine).tostype("row_sparse"), np.array(mine)])
+
+    def restored(name, source=None):
+        store = mx.kv.create(name)
+        store.set_optimizer(mx.optimizer.Adam(0.1, lazy_update=True))
+        table, w = (pulled(source, key) if source else numpy.ones(TABLE, "f4") for key in keys)
+        store.init(keys, [np.array(table).tostype("row_sparse"), np.array(w)])
+        if source:
+            source.save_optimizer_states(f"{RANK}.states")
+            store.load_optimizer_states(f"{RANK}.states")
+        return store
+
+    keys = ["table", "w"]
+    unbroken, resumed = restored("local"), None
+    for seed, name in enumerate(["dist_sync", "local", "dist_sync"]):
+        resumed = restored(name, resumed)
+        step(resumed, seed)
+        step(unbroken, seed)
+    for key in keys:
+        assert_allclose(pulled(resumed, key), pulled(unbroken, key), rtol=1e-5)
+    resumed.set_optimizer(mx.optimizer.LAMB())
+    with pytest.raises(NotImplementedError, match="LAMB needs the norm"):
+        step(resumed, 0)
+
+
+def check_trainer_with_a_sparse_parameter_refuses_a_load():
+    parameters = gluon.ParameterDict()
+    table = parameters.get("table", shape=TABLE, stype="row_sparse")
+    parameters.initialize(init="ones")
+    trainer = gluon.Trainer(parameters, "sgd", kvstore=store)
+    parameters.save(f"{RANK}.params")
+    assert table.row_sparse_data(nd.arange(4)).asnumpy().sum() == 4 * TABLE[1]
+    assert trainer._kv_initialized and trainer._update_on_kvstore
+    with pytest.raises(RuntimeError, match="distributed"):
+        parameters.load(f"{RANK}.params")
+
+
 def check_mistakes_are_shared():
     store, is_last = mx.kv.create("dist_sync"), RANK == SIZE - 1
     last = f"rank {SIZE - 1}"
@@ -127,8 +203,9 @@ def check_pull_after_the_others_have_left():
 
 def checks():
     # So that small arrays take the paths of huge ones: several pieces, buckets and questions.
+    # Four ranks also send two-bit gradients as many would.
     _collectives.PIECE, _collectives._SMALL, _collectives._WINDOW = 128, 64, 256
-    _shards._MOST_ROWS_ASKED = 2
+    _shards._MOST_ROWS_ASKED, _distributed._MOST_GATHERED_BITS = 2, 4
     names = [name for name in globals() if name.startswith("check_")]
     for name in names:
         globals()[name]()

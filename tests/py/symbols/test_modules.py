@@ -88,6 +88,22 @@ def test_fixed_parameters_and_gradients_of_the_data():
     assert (trained["fc_bias"].asnumpy() != START["fc_bias"]).all()
 
 
+def test_sparse_linear_model():
+    weight = sym.var("weight", shape=(3, 1), stype="row_sparse", init=mx.init.One())
+    net = sym.LinearRegressionOutput(sym.dot(sym.var("data", stype="csr"), weight), name="out")
+    points = POINTS[:4] * [1, 0, 1]
+    batch = mx.io.DataBatch([nd.array(points).tostype("csr")], [nd.zeros((4, 1))])
+    module = mx.mod.Module(net, label_names=["out_label"])
+    module.bind([("data", (4, 3))], [("out_label", (4, 1))])
+    module.init_params()
+    module.init_optimizer(optimizer_params={"learning_rate": 1})
+    module.forward_backward(batch)
+    module.update()
+    trained = module.get_params()[0]["weight"]
+    assert trained.stype == "row_sparse"
+    assert_allclose(trained.asnumpy()[:, 0], 1 - points.T @ points.sum(1) / 4, 1e-5)
+
+
 def test_mistakes_are_refused_and_change_nothing():
     with pytest.raises(error.ValueError, match=r"no \['image'\]; it has \['data'"):
         classifier(data_names=["image"])

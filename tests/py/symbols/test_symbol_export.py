@@ -134,6 +134,18 @@ def test_layers_have_the_node_names_of_mxnet_1(classic_mode):
         assert [n for n in graph.get_internals().list_outputs() if "output" in n] == expected
 
 
+def test_embedding_with_a_sparse_gradient_imports_and_trains(tmp_path):
+    net = sequence(nn.Embedding(5, 2, sparse_grad=True))
+    words = np.array([1, 3, 3], "int32")
+    net(words)
+    copy = reimported(net, tmp_path)
+    with autograd.record():
+        result = copy(words)
+    result.backward()
+    assert_array_equal(result.asnumpy(), net(words).asnumpy())
+    assert_array_equal(copy.params["0.weight"].grad().asnumpy()[:, 0], [0, 1, 0, 2, 0])
+
+
 def test_group_norm_of_mxnet_1_keeps_one_scale_for_each_group(classic_mode):
     layer, data = nn.GroupNorm(2), numpy.random.normal(size=(3, 4, 2))
     layer.initialize()

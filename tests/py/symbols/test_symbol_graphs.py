@@ -118,6 +118,13 @@ def test_dtypes_follow_without_shapes():
     assert sym.var("x").astype("int8").infer_type_partial() == ([None], [numpy.int8], [])
 
 
+def test_storage_types_follow_without_shapes():
+    x, w = sym.var("x", stype="csr"), sym.var("w")
+    net = sym.Group([x * 2, sym.dot(x, w), sym.dot(x, w, transpose_a=True), w.abs()])
+    assert net.infer_storage_type()[1] == ["csr", "default", "row_sparse", "default"]
+    assert net.infer_storage_type(w="row_sparse")[1][3] == "row_sparse"
+
+
 def test_a_graph_of_ten_thousand_nodes_needs_no_recursion():
     net = sym.var("x")
     for _ in range(10_000):
