@@ -7,3 +7,11 @@ foreach(source IN LISTS tests)
   target_link_libraries(test-${name} PRIVATE mlarr_artifact mlarr_core mlarr_rules)
   target_compile_options(test-${name} PRIVATE -O1 -UNDEBUG)
 endforeach()
+
+# The test device stands in for NVIDIA's driver. See docs/gpu-testing.md.
+mlarr_sources(sources tests/device)
+add_library(test-device MODULE ${sources})
+target_link_libraries(test-device PRIVATE mlarr_settings Threads::Threads)
+set_target_properties(test-device PROPERTIES
+                      OUTPUT_NAME cuda SUFFIX .so.1 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/test-device")

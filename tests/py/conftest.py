@@ -1,8 +1,15 @@
 import pytest
+from emulation import LIBRARY, Driver
 
 
 def pytest_addoption(parser):
     parser.addoption("--large", action="store_true", help="also run the tests that need 20 GiB")
+    parser.addoption(
+        "--device",
+        choices=("cpu", "emulated", "gpu"),
+        default="cpu",
+        help="where the op table runs. With gpu, the GPU tests use real hardware too",
+    )
 
 
 def pytest_configure(config):
@@ -14,3 +21,38 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if item.get_closest_marker("large"):
                 item.add_marker(pytest.mark.skip(reason="needs --large"))
+
+
+@pytest.fixture
+def emulator(request, monkeypatch):
+    """Makes the test device the driver of this process and its children."""
+    if request.config.getoption("--device") == "gpu":
+        pytest.skip("needs the test device")
+    monkeypatch.setenv("MLARR_CUDA_DRIVER", str(LIBRARY))
+    # Each buffer is then an allocation of its own size, whose bounds the device checks.
+    monkeypatch.setenv("MLARR_GPU_POOL_LIMIT_MB", "0")
+    driver = Driver()
+    driver("cuInit", 0)
+    yield driver
+    # Fails the test whose kernel had a fault, and not those after it.
+    driver("mlarrTestDeviceClearFaults")
+
+
+@pytest.fixture
+def gpu(request):
+    """gpu(0): the test device, or real hardware with --device=gpu."""
+    import mlarr
+
+    if request.config.getoption("--device") != "gpu":
+        request.getfixturevalue("emulator")
+    return mlarr.gpu(0)
+
+
+@pytest.fixture
+def chosen_device(request):
+    """Runs a test on the device that --device names."""
+    if request.config.getoption("--device") == "cpu":
+        yield
+    else:
+        with request.getfixturevalue("gpu"):
+            yield

@@ -17,6 +17,8 @@ from mlarr._jit.traced import Traced
 
 NAMESPACES = ("np", "np.linalg", "np.random", "npx", "npx.random")
 
+pytestmark = pytest.mark.usefixtures("chosen_device")
+
 
 def rows(condition=lambda case: True):
     chosen = [case for case in CASES if condition(case)]

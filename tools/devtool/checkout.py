@@ -12,7 +12,16 @@ from .support import ROOT, Stamp, build_lock, cache_folder, core_count, digest, 
 from .toolchain import Toolchain, find_compiler, pip_install
 
 # Everything that CMake reads, and what it writes that a user might delete.
-_INPUTS = ("CMakeLists.txt", "cmake", "dialect", "lowering", "runtime", "tests/cpp", "tools")
+_INPUTS = (
+    "CMakeLists.txt",
+    "cmake",
+    "dialect",
+    "lowering",
+    "runtime",
+    "tests/cpp",
+    "tests/device",
+    "tools",
+)
 _OUTPUTS = ("build/cmake/bin/*", "python/**/*.so*", "python/mlarr/_compile/dialect/*")
 
 # The build does not read these, so they stay out of the toolchain: a change rebuilds nothing.
