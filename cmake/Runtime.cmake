@@ -13,7 +13,7 @@ include(CMakePackageConfigHelpers)
 write_basic_package_version_file("${package}/cmake/mlarr-config-version.cmake"
                                  VERSION "${version}" COMPATIBILITY AnyNewerVersion)
 
-mlarr_sources(sources runtime/core)
+mlarr_sources(sources runtime/core runtime/gpu)
 add_library(mlarr_core OBJECT ${sources})
 target_compile_definitions(mlarr_core PUBLIC XXH_INLINE_ALL=)
 # Kernels find SLEEF by its soname, so it must be loaded even if the runtime never calls it.

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy
 
-from mlarr._core import arrays, modes, ops
+from mlarr._core import arrays, gpus, modes, ops
 from mlarr._core.arguments import as_int
-from mlarr.device import check_device
+from mlarr.device import Device, check_device
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -48,14 +48,14 @@ def seed(seed_state: int, device: Any = "all", ctx: Any = "all") -> None:
         arrays.overwrite(_state_and_step()[0], _key(as_int(seed_state, "seed", "the seed"), 0))
 
 
-def next_key() -> ndarray:
-    """A key for `mlarr.random_bits` that no other draw gets."""
+def next_key(device: Device | None = None) -> ndarray:
+    """A key for `mlarr.random_bits` that no other draw gets, for a draw on `device`."""
     with _lock:
         state, step = _state_and_step()
         key = arrays.reshaped(state, state.shape)
         with modes.Scope(recording=False):
             arrays.overwrite(state, ops.add(state, step))
-    return key
+    return key if device is None or not gpus.place_of(device) else arrays.put(key, device)
 
 
 def __getattr__(name: str) -> Any:

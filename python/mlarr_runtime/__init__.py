@@ -3,6 +3,7 @@
 import os
 
 from ._errors import MXNetError
+from ._gpu import GpuArray, num_gpus, synchronize, to_gpu
 from ._model import Model, inspect, load
 from ._native import release_cached_memory, set_num_threads
 from ._sparse import CSR, RowSparse
@@ -10,6 +11,7 @@ from ._tensors import TensorSpec
 
 __all__ = [
     "CSR",
+    "GpuArray",
     "MXNetError",
     "Model",
     "RowSparse",
@@ -17,8 +19,11 @@ __all__ = [
     "cmake_dir",
     "inspect",
     "load",
+    "num_gpus",
     "release_cached_memory",
     "set_num_threads",
+    "synchronize",
+    "to_gpu",
 ]
 
 

@@ -1,24 +1,14 @@
 """Views of callers' arrays and of the runtime's outputs as NumPy arrays."""
 
-import ctypes
 import functools
 from typing import Any
 
 import numpy as np
 
-from . import _native
+from . import _dlpack, _native
 from ._errors import error
 
 Array = np.ndarray[Any, np.dtype[Any]]
-
-# From dlpack.h: where a DLManagedTensor keeps its type's code, and two such codes.
-_DLPACK_CODE_OFFSET = 20
-_DLPACK_UINT = 1
-_DLPACK_BFLOAT = 4
-
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
 
 
 @functools.cache
@@ -32,34 +22,22 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     return np.dtype(ml_dtypes.bfloat16)
 
 
-class _BFloat16AsBits:
-    """Relabels a DLPack export of bfloat16 as uint16, which NumPy can import."""
-
-    def __init__(self, source: Any) -> None:
-        self._source = source
-        self.relabelled = False
-
-    def __dlpack_device__(self) -> Any:
-        return self._source.__dlpack_device__()
-
-    def __dlpack__(self, **_options: Any) -> Any:
-        # Without options a producer gives the unversioned struct, which consumers must accept.
-        capsule = self._source.__dlpack__()
-        address = _capsule_pointer(capsule, b"dltensor") + _DLPACK_CODE_OFFSET
-        code = ctypes.c_uint8.from_address(address)
-        self.relabelled = code.value == _DLPACK_BFLOAT
-        if self.relabelled:
-            code.value = _DLPACK_UINT
-        return capsule
-
-
 def _import_dlpack(value: Any) -> Array:
     try:
         return np.from_dlpack(value)
     except (BufferError, RuntimeError):
-        wrapper = _BFloat16AsBits(value)
-        array = np.from_dlpack(wrapper)
-        return array.view(numpy_dtype("bfloat16")) if wrapper.relabelled else array
+        # Without options a producer gives the unversioned struct, which consumers must accept.
+        return view_capsule(value.__dlpack__())
+
+
+def view_capsule(capsule: object) -> Array:
+    """Take over an unversioned capsule, even of bfloat16, which NumPy cannot import."""
+    tensor = _dlpack.tensor_in(capsule)
+    is_bfloat16 = tensor.code == _dlpack.BFLOAT
+    if is_bfloat16:
+        tensor.code = _dlpack.UINT
+    array = np.from_dlpack(_dlpack.Offer(capsule))
+    return array.view(numpy_dtype("bfloat16")) if is_bfloat16 else array
 
 
 def view_input(value: object, label: str, dtype: np.dtype[Any]) -> Array:
@@ -121,7 +99,8 @@ class _Bits:
         self._owner = owner
         self.__array_interface__ = {
             "version": 3,
-            "data": (address, False),
+            # NumPy would take a null address, which an empty array on a GPU has, for none at all.
+            "data": (address or 256, False),
             "shape": shape,
             "typestr": f"<u{item_size}",
         }

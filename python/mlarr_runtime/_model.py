@@ -11,6 +11,7 @@ import numpy as np
 from . import _native
 from ._arrays import Array, Owner, is_dense
 from ._errors import error
+from ._gpu import GpuArray, device_name, read_device
 from ._tensors import Slot, Value, describe_all, receive
 
 
@@ -26,14 +27,18 @@ class _Handle(ctypes.c_void_p):
 class Model:
     """An entry point of a loaded artifact. Many threads may call it at once.
 
-    `inputs`, `outputs` and `state` describe its tensors, `entries` names all entry points, and
-    `target` names the CPU target whose code was chosen.
+    `inputs`, `outputs` and `state` describe its tensors, `entries` names all entry points,
+    `device` says where it runs, and `target` names the target whose code was chosen.
     """
 
-    def __init__(self, path: _native.Path, entry: str | None = None) -> None:
+    def __init__(self, path: _native.Path, entry: str | None = None, device: str = "cpu") -> None:
+        self._device = read_device(device, "load")
+        self.device = device_name(self._device)
         _native.locate_lapack()
         self._handle = _Handle()
-        _native.check(_native.model_load(_native.encode_path(path, "load"), self._handle))
+        _native.check(
+            _native.model_load(_native.encode_path(path, "load"), self._device, self._handle)
+        )
         self._path = os.path.abspath(os.fsdecode(path))
         self._entries = {each.name.decode(): each for each in self._list(_native.model_entry)}
         slots = [Slot(spec, "state") for spec in self._list(_native.model_state)]
@@ -43,13 +48,19 @@ class Model:
         self._select(self.entries[0] if entry is None else entry)
 
     def __call__(self, /, *positional: object, **named: object) -> Any:
-        """Run on NumPy or DLPack arrays. Returns a NumPy array, or a tuple of several."""
+        """Run on NumPy or DLPack arrays. Returns a NumPy array, or a tuple of several.
+
+        If an input is on a GPU, dense outputs stay there, as `GpuArray`s.
+        """
         values = self._prepare(self._bind(positional, named))
         inputs = describe_all(self._inputs, values)
         results = receive(
             self._outputs,
             lambda into: _native.entry_run(self._entry, inputs, len(inputs), into, len(into)),
         )
+        if self._device and any(type(each) is GpuArray and each._is_foreign for each in values):
+            # Their owners may reuse that memory on other streams.
+            _native.check(_native.gpu_synchronize(self._device))
         return results[0] if len(results) == 1 else results
 
     def entry(self, name: str) -> "Model":
@@ -93,7 +104,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The handle means nothing in another process, so a copy loads the file again.
-        return Model, (self._path, self.name), self.get_state()
+        return Model, (self._path, self.name, self.device), self.get_state()
 
     def __setstate__(self, values: Mapping[str, object]) -> None:
         self.set_state(values)
@@ -134,7 +145,7 @@ class Model:
 
     def _prepare(self, given: Sequence[object]) -> list[Value]:
         values = list(map(Slot.view, self._inputs, given))
-        if all(isinstance(value, tuple) or is_dense(value) for value in values):
+        if all(isinstance(value, (tuple, GpuArray)) or is_dense(value) for value in values):
             return values
         # Refuse a wrong shape before copying what may be a huge broadcast view.
         tensors = describe_all(self._inputs, values)
@@ -146,12 +157,14 @@ def _encode_names(names: Sequence[str]) -> "ctypes.Array[ctypes.c_char_p]":
     return (ctypes.c_char_p * len(names))(*(name.encode() for name in names))
 
 
-def load(path: _native.Path, entry: str | None = None) -> Model:
+def load(path: _native.Path, entry: str | None = None, device: str = "cpu") -> Model:
     """Check and load a `.mlarr` file, and return its first entry point or the named one.
+
+    `device` is "cpu", "gpu" or "gpu:NUMBER"; the file must have code for it.
 
     An artifact is native code: load only files that you would trust as a shared library.
     """
-    return Model(path, entry)
+    return Model(path, entry, device)
 
 
 def inspect(path: _native.Path) -> dict[str, Any]:

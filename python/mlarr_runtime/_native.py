@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import importlib.util
+import itertools
 import operator
 import os
 from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_void_p
@@ -74,7 +75,8 @@ _TENSOR_LIST = (POINTER(Tensor), c_int32)
 
 dtype_name = _declare("mlarrDTypeName", c_char_p, c_int32)
 tensor_release = _declare("mlarrTensorRelease", None, POINTER(Tensor))
-model_load = _declare("mlarrModelLoad", c_int, c_char_p, POINTER(c_void_p))
+tensor_copy = _declare("mlarrTensorCopy", c_int, POINTER(Tensor), c_int32, POINTER(Tensor))
+model_load = _declare("mlarrModelLoadOn", c_int, c_char_p, c_int32, POINTER(c_void_p))
 model_free = _declare("mlarrModelFree", None, c_void_p)
 read_manifest = _declare("mlarrReadManifest", c_int, c_char_p, POINTER(Tensor))
 model_state = _declare("mlarrModelState", POINTER(Spec), c_void_p, c_int32)
@@ -85,6 +87,9 @@ model_save = _declare("mlarrModelSave", c_int, c_void_p, c_char_p)
 model_entry = _declare("mlarrModelEntry", POINTER(Entry), c_void_p, c_int32)
 entry_check = _declare("mlarrEntryCheck", c_int, POINTER(Entry), *_TENSOR_LIST)
 entry_run = _declare("mlarrEntryRun", c_int, POINTER(Entry), *_TENSOR_LIST, *_TENSOR_LIST)
+gpu_count = _declare("mlarrGpuCount", c_int, POINTER(c_int32))
+gpu_stream = _declare("mlarrGpuStream", c_int, c_int32, POINTER(c_void_p))
+gpu_synchronize = _declare("mlarrGpuSynchronize", c_int, c_int32)
 _last_error = _declare("mlarrLastError", c_char_p)
 _set_thread_count = _declare("mlarrSetThreadCount", c_int, c_int32)
 _set_lapack_folder = _declare("mlarrSetLapackFolder", c_int, c_char_p)
@@ -110,6 +115,14 @@ def check(status: int) -> None:
     if status == _FILE_STATUS:
         raise file_error(number, message)
     raise error(_BUILTIN_OF_STATUS[status], message)
+
+
+@functools.cache
+def dtype_code(name: str) -> int:
+    names = [*itertools.takewhile(bool, map(dtype_name, itertools.count()))]
+    if name.encode() not in names:
+        raise error(TypeError, f"the dtype {name} is not supported")
+    return names.index(name.encode())
 
 
 @functools.cache

@@ -4,11 +4,14 @@ import ctypes
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from . import _native
 from ._arrays import Array, Owner, is_dense, make_dense, numpy_dtype, view_input
+from ._gpu import GpuArray, view_on_gpu
 from ._sparse import CSR, RowSparse, sparse_input
 
-Value = Array | CSR | RowSparse
+Value = Array | GpuArray | CSR | RowSparse
 Tensors: TypeAlias = "ctypes.Array[_native.Tensor]"
 
 
@@ -48,14 +51,20 @@ class Slot:
         dtype = numpy_dtype(self.spec.dtype)
         if self._storage:
             return sparse_input(value, self.spec.storage, self._label, dtype, self._index_dtype)
+        if type(value) is not np.ndarray and (on_gpu := view_on_gpu(value, self._label, dtype)):
+            return on_gpu
         return view_input(value, self._label, dtype)
 
     def readable(self, value: Any) -> Value:
-        if self._storage or is_dense(value):
+        if not isinstance(value, np.ndarray) or is_dense(value):
             return value
         return make_dense(value, self._label, numpy_dtype(self.spec.dtype))
 
     def describe(self, value: Any) -> _native.Tensor:
+        if type(value) is GpuArray:
+            tensor = self.describe(value._memory)
+            tensor.device = value._device
+            return tensor
         rank = len(value.shape)
         data = value.data if self._storage else value
         shape = (ctypes.c_int64 * rank)(*value.shape)
@@ -70,7 +79,8 @@ class Slot:
         owner, dtype = Owner(output), numpy_dtype(self.spec.dtype)
         shape = tuple(output.shape[: output.rank])
         if not self._storage:
-            return owner.view(output.data, shape, dtype)
+            array = owner.view(output.data, shape, dtype)
+            return GpuArray(array, output.device) if output.device else array
         count = output.stored_count
         indices = owner.view(output.indices, (count,), self._index_dtype)
         if self.spec.storage == "row_sparse":

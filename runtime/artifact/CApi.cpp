@@ -4,6 +4,7 @@
 #include "runtime/artifact/Tensors.h"
 #include "runtime/core/Lapack.h"
 #include "runtime/core/ThreadPool.h"
+#include "runtime/gpu/GpuPool.h"
 #include "runtime/include/mlarr/runtime.h"
 
 #include <cerrno>
@@ -13,6 +14,7 @@
 using namespace mlarr;
 
 static_assert(MLARR_FLOAT64 + 1 == kDTypeCount);
+static_assert(MLARR_HOST == kHost);
 static_assert(MLARR_BFLOAT16 == static_cast<int>(DType::BFloat16));
 static_assert(MLARR_ERROR_NOT_IMPLEMENTED ==
               MLARR_ERROR_RUNTIME +
@@ -97,6 +99,17 @@ struct Entry : MlarrEntry {
   SpecList list;
 };
 
+Gpu &openGpu(MlarrDevice device) {
+  if (device <= kHost)
+    throw Error(ErrorKind::Value, "expected MLARR_GPU(n), got the device " +
+                                      std::to_string(device));
+  return Gpu::open(device - 1);
+}
+
+DeviceId opened(MlarrDevice device) {
+  return device == kHost ? kHost : openGpu(device).device;
+}
+
 MlarrStatus withPath(const char *verb, const char *path, auto action) {
   if (!path)
     return fail(MLARR_ERROR_VALUE, "path", "must not be null");
@@ -115,7 +128,7 @@ MlarrStatus withEntry(const MlarrEntry *entry, auto action) {
 } // namespace
 
 struct MlarrModel {
-  explicit MlarrModel(const char *path) : model(path) {
+  MlarrModel(const char *path, DeviceId device) : model(path, device) {
     for (size_t index = 0; index < model.manifest.entries.size(); ++index)
       entries.emplace_back(model, index);
     for (const Manifest::Variable &variable : model.manifest.state)
@@ -146,6 +159,16 @@ void mlarrTensorRelease(MlarrTensor *tensor) {
   releaseOutput(*tensor);
 }
 
+MlarrStatus mlarrTensorCopy(const MlarrTensor *source, MlarrDevice device,
+                            MlarrTensor *copy) {
+  if (!source || !copy)
+    return fail(MLARR_ERROR_VALUE, "tensor", "must not be null");
+  return guarded("cannot copy", [&] {
+    opened(source->device);
+    *copy = copyTensor(*source, opened(device));
+  });
+}
+
 MlarrStatus mlarrReadManifest(const char *path, MlarrTensor *text) {
   if (!text)
     return fail(MLARR_ERROR_VALUE, "text", "must not be null");
@@ -162,9 +185,15 @@ MlarrStatus mlarrReadManifest(const char *path, MlarrTensor *text) {
 }
 
 MlarrStatus mlarrModelLoad(const char *path, MlarrModel **model) {
+  return mlarrModelLoadOn(path, MLARR_HOST, model);
+}
+
+MlarrStatus mlarrModelLoadOn(const char *path, MlarrDevice device,
+                             MlarrModel **model) {
   if (!model)
     return fail(MLARR_ERROR_VALUE, "model", "must not be null");
-  return withPath("load", path, [&] { *model = new MlarrModel(path); });
+  return withPath("load", path,
+                  [&] { *model = new MlarrModel(path, opened(device)); });
 }
 
 void mlarrModelFree(MlarrModel *model) { delete model; }
@@ -178,8 +207,8 @@ const MlarrEntry *mlarrModelEntry(const MlarrModel *model, int32_t index) {
 MlarrStatus mlarrEntryCheck(const MlarrEntry *entry, const MlarrTensor *inputs,
                             int32_t inputCount) {
   return withEntry(entry, [&](const Entry &self) {
-    CallChecker().check("input", self.signature().inputs,
-                        listOf(inputs, inputCount));
+    CallChecker(self.model.device)
+        .check("input", self.signature().inputs, listOf(inputs, inputCount));
   });
 }
 
@@ -228,6 +257,22 @@ MlarrStatus mlarrModelSave(const MlarrModel *model, const char *path) {
   return withPath("save", path, [&] { model->model.save(path); });
 }
 
+MlarrStatus mlarrGpuCount(int32_t *count) {
+  if (!count)
+    return fail(MLARR_ERROR_VALUE, "count", "must not be null");
+  return guarded("cannot count the GPUs", [&] { *count = Gpu::count(); });
+}
+
+MlarrStatus mlarrGpuStream(MlarrDevice gpu, void **stream) {
+  if (!stream)
+    return fail(MLARR_ERROR_VALUE, "stream", "must not be null");
+  return guarded("cannot get a stream", [&] { *stream = openGpu(gpu).stream; });
+}
+
+MlarrStatus mlarrGpuSynchronize(MlarrDevice gpu) {
+  return guarded("cannot wait", [&] { openGpu(gpu).synchronize(); });
+}
+
 MlarrStatus mlarrSetThreadCount(int32_t count) {
   return guarded("cannot set up threads", [&] { setThreadCount(count); });
 }
@@ -239,5 +284,10 @@ MlarrStatus mlarrSetLapackFolder(const char *folder) {
 }
 
 MlarrStatus mlarrReleaseCachedMemory() {
-  return guarded("cannot release memory", releaseCachedMemory);
+  return guarded("cannot release memory", [] {
+    releaseCachedMemory();
+    for (DeviceId device = 1; device <= Gpu::kLastDevice; ++device)
+      if (Gpu *gpu = Gpu::find(device); gpu && !cuda::isInherited())
+        gpu->pool().dropCache();
+  });
 }

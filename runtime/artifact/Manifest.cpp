@@ -3,6 +3,7 @@
 #include "dialect/rules/Error.h"
 #include "runtime/core/Allocator.h"
 #include "runtime/core/Cpu.h"
+#include "runtime/gpu/Gpu.h"
 
 #include <nlohmann/json.hpp>
 #include <set>
@@ -13,7 +14,7 @@ namespace {
 using Json = nlohmann::json;
 
 /// Rises when MlarrServices grows.
-constexpr int64_t kKernelAbi = 1;
+constexpr int64_t kKernelAbi = 2;
 
 /// The parts of the rule are joined only if it is broken.
 void require(bool condition, const auto &...rule) {
@@ -146,7 +147,8 @@ Manifest::Variable parseVariable(const Json &object, std::string_view data) {
 Manifest::Code parseCode(const Json &object, const Manifest &manifest,
                          std::string_view data) {
   Manifest::Code code{parseName(field(object, "target"))};
-  if (std::ranges::count(kCpuTargets, code.target) == 0)
+  if (std::ranges::count(kCpuTargets, code.target) == 0 &&
+      gpuLevelOf(code.target) < 0)
     return code;
   code.hasKnownAbi = parseSize(field(object, "abi")) <= kKernelAbi;
   if (code.hasKnownAbi) {

@@ -18,7 +18,7 @@ struct Manifest {
   struct Code {
     std::string target;
     /// Whether this runtime offers all that the code uses. The fields below are
-    /// read only then, and only for a target of this kind of CPU.
+    /// read only then, and only for a target of this kind of CPU or a GPU.
     bool hasKnownAbi = true;
     std::string function;
     std::string_view bytes;

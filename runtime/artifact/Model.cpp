@@ -10,11 +10,30 @@
 namespace mlarr {
 namespace {
 
-const Manifest::Code &bestCode(const std::vector<Manifest::Code> &variants) {
+/// The targets that run on a device, best first.
+std::vector<std::string> targetsFor(DeviceId device) {
+  std::vector<std::string> targets;
+  if (device == kHost) {
+    for (std::string_view target : std::views::reverse(kCpuTargets))
+      if (hostSupports(target))
+        targets.emplace_back(target);
+    return targets;
+  }
+  if (!hostSupports("x86-64-v2"))
+    throw Error(ErrorKind::Runtime, "code for a GPU needs an x86-64 host");
+  for (int level = Gpu::at(device).level; level >= 0; --level)
+    for (std::string_view suffix : {std::string_view(), kTf32Suffix})
+      targets.emplace_back(kGpuTargets[level]) += suffix;
+  return targets;
+}
+
+const Manifest::Code &bestCode(const std::vector<Manifest::Code> &variants,
+                               DeviceId device) {
   bool needsUpgrade = false;
-  for (std::string_view target : std::views::reverse(kCpuTargets)) {
+  std::vector<std::string> targets = targetsFor(device);
+  for (const std::string &target : targets) {
     for (const Manifest::Code &code : variants) {
-      if (code.target != target || !hostSupports(target))
+      if (code.target != target)
         continue;
       if (code.hasKnownAbi)
         return code;
@@ -24,20 +43,21 @@ const Manifest::Code &bestCode(const std::vector<Manifest::Code> &variants) {
   if (needsUpgrade)
     throw Error(ErrorKind::Value,
                 "its code needs a newer runtime; upgrade mlarr-runtime");
-  std::string offered, host(hostTarget());
+  std::string offered,
+      machine = device == kHost ? "this CPU" : Gpu::at(device).label;
   for (const Manifest::Code &code : variants)
     offered += (offered.empty() ? "" : ", ") + code.target;
-  throw Error(ErrorKind::Runtime, "it has code for " + offered +
-                                      ", but this CPU runs at most " + host +
+  throw Error(ErrorKind::Runtime, "it has code for " + offered + ", but " +
+                                      machine + " runs at most " + targets[0] +
                                       "; export it for that target too");
 }
 
 /// What a call needs for itself. A thread keeps it, so that its lists keep
 /// their memory and later calls allocate none.
 struct Workspace {
-  void reset() {
-    checker.reset();
-    arguments.reset();
+  void reset(DeviceId next = kHost) {
+    checker.reset(next);
+    arguments.reset(next);
     state.clear();
     results.clear();
     outputs.clear();
@@ -51,6 +71,20 @@ struct Workspace {
   PendingOutputs outputs;
   Arena arena;
 };
+
+/// Only dense outputs stay on a GPU, and only for a caller that has tensors
+/// there.
+void downloadOutputs(const Manifest::Entry &entry,
+                     std::span<const MlarrTensor> inputs,
+                     std::span<Result> results) {
+  bool usesGpu = std::ranges::any_of(inputs, &MlarrTensor::device);
+  for (const TensorSpec &spec : entry.outputs) {
+    size_t count = std::min(arrayCount(spec), results.size());
+    if (!usesGpu || spec.storage != MLARR_DENSE)
+      std::ranges::for_each(results.first(count), download);
+    results = results.subspan(count);
+  }
+}
 
 /// Moves the outputs out of the results, and returns the rest: the new state.
 /// Callers size their reads by the manifest, so the code must agree with it.
@@ -83,17 +117,21 @@ std::span<Result> takeOutputs(const Manifest &manifest,
 
 } // namespace
 
-Model::Model(const std::string &path)
-    : file(path), manifest(parseManifest(file.manifest(), file.data())),
-      state(manifest.state) {
+Model::Model(const std::string &path, DeviceId device)
+    : device(device), file(path),
+      manifest(parseManifest(file.manifest(), file.data())),
+      state(manifest.state, device), weights(manifest.weights.size()) {
   for (const Manifest::Entry &entry : manifest.entries)
-    programs.push_back({&bestCode(entry.code)});
+    programs.push_back({&bestCode(entry.code, device)});
   for (auto &[code, library, kernel] : programs) {
     library = Library::load(code->bytes);
     kernel = library->find(code->function);
     if (!kernel)
       throw Error(ErrorKind::Value,
                   "its code lacks the function '" + code->function + "'");
+    for (size_t position : code->weights)
+      if (!weights[position])
+        weights[position] = storedOn(device, manifest.weights[position]);
   }
 }
 
@@ -104,6 +142,8 @@ void Model::run(size_t number, std::span<const MlarrTensor> inputs,
   Workspace &call = workspace;
   auto reset = [](Workspace *used) { used->reset(); };
   std::unique_ptr<Workspace, decltype(reset)> resetAtEnd(&call);
+  if (device != kHost)
+    call.reset(device);
 
   call.checker.check("input", entry.inputs, inputs);
   for (size_t index = 0; index < inputs.size(); ++index) {
@@ -117,13 +157,24 @@ void Model::run(size_t number, std::span<const MlarrTensor> inputs,
   for (size_t index = 0; index < entry.reads.size(); ++index)
     call.arguments.add(call.state[index].data(),
                        manifest.state[entry.reads[index]].shape.data());
-  for (size_t position : programs[number].code->weights) {
-    const Manifest::Weight &weight = manifest.weights[position];
-    call.arguments.add(weight.bytes.data(), weight.shape.data());
-  }
+  const Program &program = programs[number];
+  for (size_t position : program.code->weights)
+    call.arguments.add(weights[position].data(),
+                       manifest.weights[position].shape.data());
 
-  launch(programs[number].kernel, call.arguments.finish(), nullptr,
-         call.results, nullptr, &call.arena);
+  if (device == kHost) {
+    launch(program.kernel, call.arguments.finish(), nullptr, call.results,
+           nullptr, &call.arena);
+  } else {
+    Gpu &gpu = Gpu::at(device);
+    // The caller may reuse its memory after the call, even if it is
+    // page-locked.
+    if (call.arguments.hasUploads())
+      gpu.synchronize();
+    launchOnGpu(gpu, program.library->gpuCode, program.kernel,
+                call.arguments.finish(), nullptr, call.results);
+    downloadOutputs(entry, inputs, call.results);
+  }
   state.write(entry.writes, takeOutputs(manifest, entry, call));
   call.outputs.handOver(outputs);
 }
@@ -134,9 +185,12 @@ void Model::save(const std::string &path) const {
   std::vector<BufferRef> values;
   state.read(all, values);
   std::vector<ArtifactFile::Patch> patches;
-  for (size_t position : all)
-    patches.push_back(
-        {manifest.state[position].bytes, values[position].data()});
+  for (size_t position : all) {
+    BufferRef &value = values[position];
+    if (device != kHost)
+      value = BufferRef::copyOf(value.data(), value.bytes(), device, kHost);
+    patches.push_back({manifest.state[position].bytes, value.data()});
+  }
   file.saveAs(path, patches);
 }
 

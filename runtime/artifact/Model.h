@@ -11,8 +11,8 @@ namespace mlarr {
 /// Any number of threads may use it at once.
 class Model {
 public:
-  /// Loads code only after the whole file has been checked.
-  explicit Model(const std::string &path);
+  /// Loads code only after the whole file has been checked. `device` is open.
+  Model(const std::string &path, DeviceId device);
 
   const std::string &target(size_t entry) const {
     return programs[entry].code->target;
@@ -25,6 +25,7 @@ public:
 
   void save(const std::string &path) const;
 
+  const DeviceId device;
   const ArtifactFile file;
   const Manifest manifest;
   State state;
@@ -37,6 +38,8 @@ private:
   };
 
   std::vector<Program> programs;
+  /// By position in the manifest. Null if no chosen code reads it.
+  std::vector<BufferRef> weights;
 };
 
 } // namespace mlarr

@@ -31,6 +31,13 @@ std::string describeStorage(MlarrStorage code) {
   return std::string(kStorageNames[code]);
 }
 
+std::string describeDevice(MlarrDevice device) {
+  if (device < MLARR_HOST)
+    return "the unknown device " + std::to_string(device);
+  return device == MLARR_HOST ? "the host"
+                              : "gpu(" + std::to_string(device - 1) + ")";
+}
+
 } // namespace
 
 void CallChecker::check(const char *role, const std::vector<TensorSpec> &specs,
@@ -52,8 +59,9 @@ void CallChecker::check(Subject subject, const MlarrTensor &tensor) {
       throw Error(ErrorKind::Type, subject.text() + what + describe(wanted) +
                                        ", got " + describe(given));
   };
-  require(0, tensor.device, " must be on device ",
-          [](int32_t number) { return std::to_string(number); });
+  if (tensor.device != MLARR_HOST)
+    require(spec.storage == MLARR_DENSE ? device : MLARR_HOST, tensor.device,
+            " must be on ", describeDevice);
   require(spec.storage, tensor.storage, " must have the storage ",
           describeStorage);
   require(static_cast<MlarrDType>(spec.dtype), tensor.dtype, " must be ",

@@ -50,8 +50,14 @@ struct Subject {
 /// shape a Value error. It reads no elements.
 class CallChecker {
 public:
+  /// Dense tensors may be on `device`, and all may be on the host.
+  explicit CallChecker(MlarrDevice device = MLARR_HOST) : device(device) {}
+
   /// Starts another call.
-  void reset() { bindings.clear(); }
+  void reset(MlarrDevice next) {
+    bindings.clear();
+    device = next;
+  }
 
   void check(const char *role, const std::vector<TensorSpec> &specs,
              std::span<const MlarrTensor> tensors);
@@ -66,6 +72,7 @@ private:
 
   void checkShape(Subject subject, const MlarrTensor &tensor);
 
+  MlarrDevice device;
   std::vector<Binding> bindings;
 };
 

@@ -2,8 +2,8 @@
 
 #include "dialect/rules/Error.h"
 #include "runtime/artifact/Tensors.h"
+#include "runtime/gpu/Gpu.h"
 
-#include <cstring>
 #include <random>
 #include <unistd.h>
 
@@ -35,12 +35,10 @@ void ProcessLock::unlock() {
   holder.notify_one();
 }
 
-State::State(const std::vector<Manifest::Variable> &variables)
-    : variables(variables) {
+State::State(const std::vector<Manifest::Variable> &variables, DeviceId device)
+    : variables(variables), device(device) {
   for (const Manifest::Variable &variable : variables)
-    buffers.push_back(
-        BufferRef::adopt(const_cast<char *>(variable.bytes.data()),
-                         variable.bytes.size(), nullptr, nullptr));
+    buffers.push_back(storedOn(device, variable));
   if (std::ranges::any_of(variables, isUnseededKey)) {
     std::random_device entropy;
     seed(std::uniform_int_distribution<uint64_t>()(entropy));
@@ -71,7 +69,7 @@ void State::copyOut(std::span<const char *const> names,
   read(positions, values);
   PendingOutputs outputs;
   for (size_t index = 0; index < positions.size(); ++index) {
-    Result copy = copyOf(positions[index], values[index].data());
+    Result copy = copyOf(positions[index], values[index].data(), device, kHost);
     outputs.add(variables[positions[index]].spec, {&copy, 1});
   }
   outputs.handOver(tensors);
@@ -83,10 +81,14 @@ void State::copyIn(std::span<const char *const> names,
   std::vector<Result> values;
   for (size_t index = 0; index < positions.size(); ++index) {
     Subject subject{"state", variables[positions[index]].spec};
-    CallChecker().check(subject, tensors[index]);
+    CallChecker(device).check(subject, tensors[index]);
     checkContents(subject, tensors[index]);
-    values.push_back(copyOf(positions[index], tensors[index].data));
+    values.push_back(copyOf(positions[index], tensors[index].data,
+                            tensors[index].device, device));
   }
+  // The caller may now reuse its memory, even if that is page-locked.
+  if (device != kHost)
+    Gpu::at(device).synchronize();
   std::unique_lock lock = takeTurn();
   write(positions, values);
 }
@@ -96,7 +98,7 @@ void State::seed(uint64_t seed) {
   for (size_t position = 0; position < variables.size(); ++position) {
     if (!variables[position].isRandomKey)
       continue;
-    Result value = copyOf(position, &key);
+    Result value = copyOf(position, &key, kHost, device);
     std::unique_lock lock = takeTurn();
     write({&position, 1}, {&value, 1});
   }
@@ -117,13 +119,19 @@ std::vector<size_t> State::find(std::span<const char *const> names) const {
   return positions;
 }
 
-Result State::copyOf(size_t position, const void *data) const {
+Result State::copyOf(size_t position, const void *data, DeviceId source,
+                     DeviceId target) const {
   const Manifest::Variable &variable = variables[position];
-  Result copy{BufferRef::allocate(variable.bytes.size()), variable.spec.dtype,
-              variable.shape};
-  if (!variable.bytes.empty())
-    std::memcpy(copy.buffer.data(), data, variable.bytes.size());
-  return copy;
+  return {BufferRef::copyOf(data, variable.bytes.size(), source, target),
+          variable.spec.dtype, variable.shape};
+}
+
+BufferRef storedOn(DeviceId device, const Manifest::Weight &tensor) {
+  std::string_view bytes = tensor.bytes;
+  if (device != kHost)
+    return BufferRef::copyOf(bytes.data(), bytes.size(), kHost, device);
+  return BufferRef::adopt(const_cast<char *>(bytes.data()), bytes.size(),
+                          nullptr, nullptr);
 }
 
 } // namespace mlarr

@@ -1,6 +1,7 @@
 #include "runtime/artifact/Tensors.h"
 
 #include "dialect/rules/Error.h"
+#include "runtime/gpu/Gpu.h"
 
 #include <limits>
 #include <new>
@@ -140,7 +141,9 @@ void checkContents(Subject subject, const MlarrTensor &tensor) {
     checkIndices<int64_t>(subject, tensor);
 }
 
-void Arguments::reset() {
+void Arguments::reset(DeviceId next) {
+  device = next;
+  uploads.clear();
   arguments.clear();
   sizes.clear();
   components.clear();
@@ -151,23 +154,38 @@ void Arguments::add(const void *data, const int64_t *shape) {
 }
 
 void Arguments::add(const MlarrTensor &tensor) {
-  if (tensor.storage == MLARR_DENSE)
-    return add(tensor.data, tensor.shape);
   std::span<const int64_t> shape(tensor.shape, tensor.rank);
+  auto dtype = static_cast<DType>(tensor.dtype);
+  if (tensor.storage == MLARR_DENSE)
+    return add(tensor.device == device ? tensor.data
+                                       : upload(tensor.data, dtype, shape),
+               tensor.shape);
   bool isCsr = tensor.storage == MLARR_CSR;
   if (isCsr)
-    addComponent(tensor.indptr, shape[0] + 1);
-  addComponent(tensor.indices, tensor.storedCount);
-  addComponent(tensor.data, tensor.storedCount, shape.subspan(isCsr ? 2 : 1));
-  addComponent(nullptr, 0, shape);
+    addComponent(tensor.indptr, DType::Int64, shape[0] + 1);
+  addComponent(tensor.indices, static_cast<DType>(tensor.indexType),
+               tensor.storedCount);
+  addComponent(tensor.data, dtype, tensor.storedCount,
+               shape.subspan(isCsr ? 2 : 1));
+  addComponent(nullptr, DType::Bool, 0, shape);
 }
 
-void Arguments::addComponent(const void *data, int64_t length,
+void Arguments::addComponent(const void *data, DType dtype, int64_t length,
                              std::span<const int64_t> rest) {
-  components.emplace_back(arguments.size(), sizes.size());
+  size_t first = sizes.size();
+  components.emplace_back(arguments.size(), first);
   sizes.push_back(length);
   sizes.insert(sizes.end(), rest.begin(), rest.end());
+  if (device != kHost && length != 0)
+    data = upload(data, dtype, std::span(sizes).subspan(first));
   add(data, nullptr);
+}
+
+const void *Arguments::upload(const void *data, DType dtype,
+                              std::span<const int64_t> shape) {
+  int64_t bytes = checkedByteSize(itemSize(dtype), shape);
+  return uploads.emplace_back(BufferRef::copyOf(data, bytes, kHost, device))
+      .data();
 }
 
 const MlarrArgument *Arguments::finish() {
@@ -180,7 +198,32 @@ MlarrTensor viewOf(const Result &result) {
   return {.data = result.buffer.data(),
           .shape = result.shape.data(),
           .rank = static_cast<int32_t>(result.shape.size()),
-          .dtype = static_cast<MlarrDType>(result.dtype)};
+          .dtype = static_cast<MlarrDType>(result.dtype),
+          .device = result.buffer.device()};
+}
+
+void download(Result &result) {
+  const BufferRef &buffer = result.buffer;
+  if (buffer.device() != kHost)
+    result.buffer = BufferRef::copyOf(buffer.data(), buffer.bytes(),
+                                      buffer.device(), kHost);
+}
+
+MlarrTensor copyTensor(const MlarrTensor &source, DeviceId device) {
+  if (source.dtype < 0 || source.dtype >= kDTypeCount || source.rank < 0 ||
+      source.rank > kMaxRank)
+    throw Error(ErrorKind::Value, "the tensor's dtype or rank is impossible");
+  TensorSpec spec{"source", static_cast<DType>(source.dtype),
+                  std::vector<Dimension>(source.rank)};
+  CallChecker(source.device).check({"tensor", spec}, source);
+  checkContents({"tensor", spec}, source);
+  Result copy{{}, spec.dtype, storedShape(source)};
+  copy.buffer = BufferRef::copyOf(
+      source.data, checkedByteSize(itemSize(spec.dtype), copy.shape),
+      source.device, device);
+  if (device != kHost)
+    Gpu::at(device).synchronize();
+  return makeOutput(spec, {&copy, 1});
 }
 
 void releaseOutput(MlarrTensor &tensor) {

@@ -17,16 +17,23 @@ void checkContents(Subject subject, const MlarrTensor &tensor);
 /// The `tensors` of a kernel. It keeps its memory from call to call.
 class Arguments {
 public:
-  void reset();
-  /// What these point to must outlive the call.
+  /// Starts a call on `next`.
+  void reset(DeviceId next);
+  /// What these point to must outlive the call. `data` is on the call's device,
+  /// and a tensor is copied there.
   void add(const void *data, const int64_t *shape);
   void add(const MlarrTensor &tensor);
   const MlarrArgument *finish();
+  bool hasUploads() const { return !uploads.empty(); }
 
 private:
-  void addComponent(const void *data, int64_t length,
+  void addComponent(const void *data, DType dtype, int64_t length,
                     std::span<const int64_t> rest = {});
+  const void *upload(const void *data, DType dtype,
+                     std::span<const int64_t> shape);
 
+  DeviceId device = kHost;
+  std::vector<BufferRef> uploads;
   std::vector<MlarrArgument> arguments;
   /// The shapes of components, and for each its argument and its first size.
   std::vector<int64_t> sizes;
@@ -35,6 +42,12 @@ private:
 
 /// A view of a dense result that owns nothing.
 MlarrTensor viewOf(const Result &result);
+
+/// Moves `result` to the host.
+void download(Result &result);
+
+/// Serves mlarrTensorCopy, once both devices are open.
+MlarrTensor copyTensor(const MlarrTensor &source, DeviceId device);
 
 /// Frees a tensor that PendingOutputs handed over.
 void releaseOutput(MlarrTensor &tensor);

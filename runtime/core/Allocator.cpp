@@ -2,11 +2,10 @@
 
 #include "dialect/rules/Error.h"
 #include "runtime/core/Environment.h"
+#include "runtime/core/FreeLists.h"
 #include "runtime/core/Machine.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -23,25 +22,6 @@ constexpr int64_t kPage = 4 << 10;
 constexpr int64_t kHugePage = 2 << 20;
 constexpr int64_t kSmallestMapping = 128 << 10;
 constexpr int64_t kDefaultPoolLimit = int64_t{1} << 30;
-
-// Size classes are 64, 128, 192 and 256 bytes, then four to each doubling.
-constexpr int kClassCount = 4 * 48;
-constexpr int kUnpooled = -1;
-
-int classOf(int64_t bytes) {
-  uint64_t last = std::max<int64_t>(bytes, 1) - 1;
-  int shift = std::max<int>(std::bit_width(last), 9) - 3;
-  return 4 * (shift - 6) + (last >> shift);
-}
-
-int64_t classBytes(int sizeClass) {
-  int doublings = std::max(sizeClass / 4 - 1, 0);
-  return int64_t{sizeClass - 4 * doublings + 1} << (doublings + 6);
-}
-
-int64_t payloadBytes(int64_t bytes, int sizeClass) {
-  return sizeClass == kUnpooled ? bytes : classBytes(sizeClass);
-}
 
 int64_t roundUp(int64_t value, int64_t step) {
   return (value + step - 1) / step * step;
@@ -107,16 +87,6 @@ void returnToSystem(Block *list) {
   }
 }
 
-std::string describeSize(int64_t bytes) {
-  bool large = bytes >> 30;
-  char text[64];
-  std::snprintf(text, sizeof text, "%lld bytes (%.1f %s)",
-                static_cast<long long>(bytes),
-                static_cast<double>(bytes) / (1 << (large ? 30 : 20)),
-                large ? "GiB" : "MiB");
-  return text;
-}
-
 class Pool {
 public:
   Pool()
@@ -131,19 +101,12 @@ public:
     if (bytes < 0 || bytes > capacity) [[unlikely]]
       refuse(bytes);
     int sizeClass = classOf(bytes);
-    int64_t rounded = classBytes(sizeClass);
-    if (rounded > limit)
+    if (classBytes(sizeClass) > limit)
       return allocateFresh(bytes, kUnpooled);
     {
       std::lock_guard lock(mutex);
-      FreeList &list = lists[sizeClass];
-      if (Block *block = list.first) {
-        list.first = block->next;
-        block->bytes = bytes;
-        totals.cachedBytes -= rounded;
-        countLive(bytes);
+      if (Block *block = lists.take(bytes, sizeClass))
         return block;
-      }
     }
     return allocateFresh(bytes, sizeClass);
   }
@@ -152,39 +115,24 @@ public:
     Block *surplus;
     {
       std::lock_guard lock(mutex);
-      totals.liveBytes -= block->bytes;
-      if (block->sizeClass == kUnpooled) {
-        block->next = nullptr;
-        surplus = block;
-      } else {
-        FreeList &list = lists[block->sizeClass];
-        block->next = list.first;
-        list = {block, ++clock};
-        totals.cachedBytes += classBytes(block->sizeClass);
-        surplus = evictDownTo(limit);
-      }
+      surplus = lists.give(block, limit);
     }
     returnToSystem(surplus);
   }
 
   void dropCache() {
     std::unique_lock lock(mutex);
-    Block *surplus = evictDownTo(0);
+    Block *surplus = lists.evictDownTo(0);
     lock.unlock();
     returnToSystem(surplus);
   }
 
   AllocatorStats stats() {
     std::lock_guard lock(mutex);
-    return totals;
+    return lists.totals;
   }
 
 private:
-  struct FreeList {
-    Block *first = nullptr;
-    uint64_t lastUse = 0;
-  };
-
   [[noreturn, gnu::cold]] void refuse(int64_t bytes) const {
     if (bytes < 0)
       throw Error(ErrorKind::Value, "cannot allocate a negative size, got " +
@@ -210,41 +158,14 @@ private:
     if (!block)
       refuse(bytes);
     std::lock_guard lock(mutex);
-    countLive(bytes);
+    lists.countLive(bytes);
     return block;
-  }
-
-  void countLive(int64_t bytes) {
-    totals.liveBytes += bytes;
-    totals.peakBytes = std::max(totals.peakBytes, totals.liveBytes);
-  }
-
-  /// Unlinks blocks of the classes that have been idle longest, for the caller
-  /// to free outside the lock.
-  Block *evictDownTo(int64_t cachedBytes) {
-    Block *evicted = nullptr;
-    while (totals.cachedBytes > cachedBytes) [[unlikely]] {
-      FreeList &stalest =
-          *std::ranges::min_element(lists, {}, [](const FreeList &list) {
-            return list.first ? list.lastUse : UINT64_MAX;
-          });
-      while (stalest.first && totals.cachedBytes > cachedBytes) {
-        Block *block = stalest.first;
-        stalest.first = block->next;
-        totals.cachedBytes -= classBytes(block->sizeClass);
-        block->next = evicted;
-        evicted = block;
-      }
-    }
-    return evicted;
   }
 
   static inline std::mutex mutex;
   const int64_t capacity;
   const int64_t limit;
-  AllocatorStats totals;
-  uint64_t clock = 0;
-  std::array<FreeList, kClassCount> lists;
+  FreeLists lists;
 };
 
 // Buffers may be released while the process exits.
@@ -256,6 +177,16 @@ Pool &pool() {
 }
 
 } // namespace
+
+std::string describeSize(int64_t bytes) {
+  bool large = bytes >> 30;
+  char text[64];
+  std::snprintf(text, sizeof text, "%lld bytes (%.1f %s)",
+                static_cast<long long>(bytes),
+                static_cast<double>(bytes) / (1 << (large ? 30 : 20)),
+                large ? "GiB" : "MiB");
+  return text;
+}
 
 Block *allocateBlock(int64_t bytes) { return pool().allocate(bytes); }
 void releaseBlock(Block *block) noexcept { pool().release(block); }

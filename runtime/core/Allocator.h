@@ -3,10 +3,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string>
 
 namespace mlarr {
 
 inline constexpr int64_t kAlignment = 64;
+
+/// Where memory is: the host, or GPU number n as n + 1.
+using DeviceId = int32_t;
+inline constexpr DeviceId kHost = 0;
 
 /// The header in front of every allocation. It has room for what the owner must
 /// remember, so that a buffer or a kernel's temporary is a single allocation.
@@ -28,8 +33,9 @@ struct alignas(kAlignment) Block {
 
   // Set by the allocator.
   int64_t bytes;
-  int32_t sizeClass;
-  int32_t offset;
+  int16_t sizeClass;
+  int16_t offset;
+  DeviceId device;
 };
 
 /// A block with `bytes` of uninitialized payload. Throws a Memory error when
@@ -45,6 +51,9 @@ struct AllocatorStats {
 };
 
 AllocatorStats allocatorStats();
+
+/// Such as "1048576 bytes (1.0 MiB)".
+std::string describeSize(int64_t bytes);
 
 /// Gives all cached blocks back to the system.
 void releaseCachedMemory();

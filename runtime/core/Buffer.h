@@ -18,11 +18,20 @@ public:
     return BufferRef(block);
   }
 
+  /// The same on any open device. On a GPU, it is null if it has no bytes.
+  static BufferRef allocate(int64_t bytes, DeviceId device) {
+    return device == kHost ? allocate(bytes) : allocateOnGpu(bytes, device);
+  }
+  /// A copy on `device` of memory that is on `source`.
+  static BufferRef copyOf(const void *data, int64_t bytes, DeviceId source,
+                          DeviceId device);
+
   /// Foreign memory. The thread that drops the last handle calls
   /// `deleter(context)`, unless `deleter` is null.
   static BufferRef adopt(void *data, int64_t bytes, void (*deleter)(void *),
-                         void *context) {
+                         void *context, DeviceId device = kHost) {
     auto *block = new Block{};
+    block->device = device;
     block->data = data;
     block->bytes = bytes;
     block->deleter = deleter ? deleter : +[](void *) {};
@@ -50,6 +59,7 @@ public:
 
   void *data() const { return block ? block->data : nullptr; }
   int64_t bytes() const { return block ? block->bytes : 0; }
+  DeviceId device() const { return block ? block->device : kHost; }
   /// Whether this is the only handle. Others may still see adopted memory.
   bool unique() const {
     return block && block->references.load(std::memory_order_acquire) == 1;
@@ -59,12 +69,23 @@ public:
   friend bool operator==(const BufferRef &, const BufferRef &) = default;
 
 private:
+  friend class GpuPool;
+
   explicit BufferRef(Block *block) : block(block) {
     block->references.store(1, std::memory_order_relaxed);
   }
+  static BufferRef allocateOnGpu(int64_t bytes, DeviceId device);
   static void destroy(Block *block) noexcept;
 
   Block *block = nullptr;
 };
+
+/// memmove between any two open devices. Pageable memory on the host has been
+/// read or written when it returns.
+void copyBytes(void *to, const void *from, int64_t bytes,
+               DeviceId toDevice = kHost, DeviceId fromDevice = kHost);
+
+bool rangesOverlap(const void *a, int64_t aBytes, const void *b,
+                   int64_t bBytes);
 
 } // namespace mlarr

@@ -5,7 +5,9 @@
 #include "runtime/core/Counters.h"
 #include "runtime/core/Lapack.h"
 #include "runtime/core/ThreadPool.h"
+#include "runtime/gpu/GpuCode.h"
 
+#include <algorithm>
 #include <chrono>
 #include <csetjmp>
 #include <exception>
@@ -77,7 +79,7 @@ struct Call : MlarrServices {
     int64_t bytes = checkedByteSize(itemSize(made.dtype), made.shape);
     if (index == 0 && firstResultMemory)
       return firstResultMemory;
-    made.buffer = BufferRef::allocate(bytes);
+    made.buffer = BufferRef::allocate(bytes, device);
     return made.buffer.data();
   }
 
@@ -110,11 +112,51 @@ struct Call : MlarrServices {
   std::vector<Result> &results;
   void *firstResultMemory;
   Arena *arena;
+  DeviceId device = kHost;
   Block *temporaries = nullptr;
   Clock::time_point lastCheck;
   uint32_t servicesCalled = 0;
   std::exception_ptr error;
   std::jmp_buf exit;
+};
+
+/// A run whose `allocate` and `result` give memory of a GPU.
+struct GpuCall : Call {
+  GpuCall(Gpu &gpu, GpuCode &code, std::vector<Result> &results,
+          void *firstResultMemory);
+
+  void *allocateOnGpu(int64_t itemSize, int64_t rank, const int64_t *shape) {
+    countService();
+    // Each needs an address of its own, by which it is released.
+    int64_t bytes =
+        std::max<int64_t>(checkedByteSize(itemSize, {shape, shape + rank}), 1);
+    return onGpu.emplace_back(BufferRef::allocate(bytes, device)).data();
+  }
+
+  void releaseAnywhere(void *memory) {
+    auto found = std::ranges::find(onGpu, memory, &BufferRef::data);
+    if (found == onGpu.end())
+      return releaseTemporary(memory);
+    std::swap(*found, onGpu.back());
+    onGpu.pop_back();
+  }
+
+  void launchFunction(const char *module, const char *name,
+                      const int64_t *sizes, void **parameters) {
+    countService();
+    code.launch(gpu, module, name, sizes, parameters);
+  }
+
+  void copyMemory(void *to, const void *from, int64_t bytes,
+                  int64_t direction) {
+    if (bytes < 0 || direction < 0 || direction > MLARR_DEVICE_TO_HOST)
+      throw Error(ErrorKind::Runtime, "a kernel asked for a malformed copy");
+    gpu.copy(to, from, bytes, static_cast<MlarrCopyDirection>(direction));
+  }
+
+  Gpu &gpu;
+  GpuCode &code;
+  std::vector<BufferRef> onGpu;
 };
 
 void Call::runLoop(MlarrTask task, void *environment, int64_t count,
@@ -190,10 +232,10 @@ void Call::raise(int64_t kind, const char *message, int64_t count,
 
 /// Adapts a method of Call to the kernel ABI. Kernels have no unwind tables, so
 /// an exception is caught here, and the jump skips only the kernel's frames.
-template <auto Method, typename... Arguments>
+template <auto Method, typename Self = Call, typename... Arguments>
 auto service(MlarrServices *services, Arguments... arguments)
-    -> std::invoke_result_t<decltype(Method), Call, Arguments...> {
-  Call &call = *static_cast<Call *>(services);
+    -> std::invoke_result_t<decltype(Method), Self, Arguments...> {
+  Self &call = *static_cast<Self *>(services);
   try {
     return (call.*Method)(arguments...);
   } catch (const std::bad_alloc &) {
@@ -218,7 +260,17 @@ Call::Call(std::vector<Result> &results, void *firstResultMemory, Arena *arena)
                     .allocateHost = service<&Call::allocateTemporary>},
       results(results), firstResultMemory(firstResultMemory), arena(arena) {}
 
-/// Apart from `launch`, because a jump leaves the changed locals of the
+GpuCall::GpuCall(Gpu &gpu, GpuCode &code, std::vector<Result> &results,
+                 void *firstResultMemory)
+    : Call(results, firstResultMemory, nullptr), gpu(gpu), code(code) {
+  device = gpu.device;
+  allocate = service<&GpuCall::allocateOnGpu, GpuCall>;
+  release = service<&GpuCall::releaseAnywhere, GpuCall>;
+  launch = service<&GpuCall::launchFunction, GpuCall>;
+  copy = service<&GpuCall::copyMemory, GpuCall>;
+}
+
+/// Apart from `run`, because a jump leaves the changed locals of the
 /// function that called setjmp indeterminate.
 [[gnu::noinline]] void enter(Call &call, MlarrKernel kernel,
                              const MlarrArgument *tensors,
@@ -227,19 +279,32 @@ Call::Call(std::vector<Result> &results, void *firstResultMemory, Arena *arena)
     kernel(&call, tensors, sizes);
 }
 
+void run(Call &call, MlarrKernel kernel, const MlarrArgument *tensors,
+         const int64_t *sizes) {
+  counters().launches.fetch_add(1, std::memory_order_relaxed);
+  call.results.clear();
+  enter(call, kernel, tensors, sizes);
+  if (call.error) [[unlikely]] {
+    call.results.clear();
+    std::rethrow_exception(call.error);
+  }
+}
+
 } // namespace
 
 void launch(MlarrKernel kernel, const MlarrArgument *tensors,
             const int64_t *sizes, std::vector<Result> &results,
             void *firstResultMemory, Arena *arena) {
-  counters().launches.fetch_add(1, std::memory_order_relaxed);
-  results.clear();
   Call call(results, firstResultMemory, arena);
-  enter(call, kernel, tensors, sizes);
-  if (call.error) [[unlikely]] {
-    results.clear();
-    std::rethrow_exception(call.error);
-  }
+  run(call, kernel, tensors, sizes);
+}
+
+void launchOnGpu(Gpu &gpu, GpuCode &code, MlarrKernel kernel,
+                 const MlarrArgument *tensors, const int64_t *sizes,
+                 std::vector<Result> &results, void *firstResultMemory) {
+  Gpu::Current current(gpu);
+  GpuCall call(gpu, code, results, firstResultMemory);
+  run(call, kernel, tensors, sizes);
 }
 
 void setInterruptCheck(void (*check)()) { interruptCheck = check; }

@@ -12,6 +12,8 @@
 namespace mlarr {
 
 class Arena;
+class Gpu;
+class GpuCode;
 
 struct Result {
   BufferRef buffer;
@@ -27,6 +29,14 @@ struct Result {
 void launch(MlarrKernel kernel, const MlarrArgument *tensors,
             const int64_t *sizes, std::vector<Result> &results,
             void *firstResultMemory = nullptr, Arena *arena = nullptr);
+
+/// The same for a kernel that was compiled for `gpu`, which holds the tensors
+/// and the results. `code` is that of the kernel's library. It returns once the
+/// work is queued.
+void launchOnGpu(Gpu &gpu, GpuCode &code, MlarrKernel kernel,
+                 const MlarrArgument *tensors, const int64_t *sizes,
+                 std::vector<Result> &results,
+                 void *firstResultMemory = nullptr);
 
 /// `check` is called about ten times a second, between the parallel loops of a
 /// long launch, and ends the launch by throwing. A launch that works in place

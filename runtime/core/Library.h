@@ -1,6 +1,7 @@
 // Loads compiled kernels from memory.
 #pragma once
 
+#include "runtime/gpu/GpuCode.h"
 #include "runtime/include/mlarr/kernel_abi.h"
 
 #include <memory>
@@ -20,6 +21,8 @@ public:
 
   /// The entry point of the public function `function`, or null.
   MlarrKernel find(std::string_view function) const;
+
+  GpuCode gpuCode;
 
 private:
   explicit Library(void *handle) : handle(handle) {}

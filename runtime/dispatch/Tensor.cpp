@@ -1,19 +1,10 @@
 #include "runtime/dispatch/Tensor.h"
 
 #include "dialect/rules/Error.h"
-#include "runtime/core/ThreadPool.h"
-
-#include <cstring>
+#include "runtime/gpu/GpuPool.h"
 
 namespace mlarr {
 namespace {
-
-bool rangesOverlap(const void *a, int64_t aBytes, const void *b,
-                   int64_t bBytes) {
-  auto first = reinterpret_cast<intptr_t>(a);
-  auto second = reinterpret_cast<intptr_t>(b);
-  return aBytes && bBytes && first < second + bBytes && second < first + aBytes;
-}
 
 void checkSameCount(const Tensor &tensor, const Shape &shape) {
   if (checkedByteSize(itemSize(tensor.dtype()), shape) != tensor.bytes())
@@ -24,29 +15,15 @@ void checkSameCount(const Tensor &tensor, const Shape &shape) {
 
 } // namespace
 
-void copyBytes(void *to, const void *from, int64_t bytes) {
-  constexpr int64_t kGrain = 1 << 20;
-  if (bytes == 0)
-    return;
-  if (bytes <= kGrain || rangesOverlap(to, bytes, from, bytes)) {
-    std::memmove(to, from, bytes);
-    return;
-  }
-  parallelFor(bytes, kGrain, [&](int64_t begin, int64_t end) {
-    std::memcpy(static_cast<char *>(to) + begin,
-                static_cast<const char *>(from) + begin, end - begin);
-  });
-}
-
 Tensor::Tensor(BufferRef buffer, DType dtype, Shape shape)
     : type(dtype), sizes(std::move(shape)) {
   auto *data = static_cast<char *>(buffer.data());
   storage = std::make_shared<Storage>(std::move(buffer), data, bytes());
 }
 
-Tensor Tensor::uninitialized(DType dtype, Shape shape) {
+Tensor Tensor::uninitialized(DType dtype, Shape shape, DeviceId device) {
   int64_t bytes = checkedByteSize(itemSize(dtype), shape);
-  return Tensor(BufferRef::allocate(bytes), dtype, std::move(shape));
+  return Tensor(BufferRef::allocate(bytes, device), dtype, std::move(shape));
 }
 
 Tensor Tensor::view(int64_t first, Shape shape) const {
@@ -80,10 +57,20 @@ bool Tensor::snapshotIsFree() const {
   return !isPinned() && 2 * bytes() >= storage->bytes;
 }
 
-Tensor Tensor::copy() const {
-  Tensor result = uninitialized(type, sizes);
-  copyBytes(result.mutableData(), data(), bytes());
+Tensor Tensor::copyTo(DeviceId target) const {
+  if (target != kHost && device() == kHost && bytes() <= 8)
+    return Tensor(Gpu::at(target).pool().constant(data(), bytes()), type,
+                  sizes);
+  Tensor result = uninitialized(type, sizes, target);
+  copyInto(result.mutableData(), target);
   return result;
+}
+
+void Tensor::copyInto(void *memory, DeviceId target) const {
+  copyBytes(memory, data(), bytes(), target, device());
+  // Others may have page-locked this memory, which a GPU then reads later.
+  if (target != kHost && device() == kHost && isPinned())
+    Gpu::at(target).synchronize();
 }
 
 bool Tensor::overlaps(const Tensor &other) const {
@@ -97,8 +84,8 @@ bool Tensor::ownsMemory() const {
 
 void *Tensor::mutableData() {
   if (!ownsMemory()) {
-    BufferRef own = BufferRef::allocate(storage->bytes);
-    copyBytes(own.data(), storage->data, storage->bytes);
+    BufferRef own =
+        BufferRef::copyOf(storage->data, storage->bytes, device(), device());
     storage->data = static_cast<char *>(own.data());
     storage->buffer = std::move(own);
   }
@@ -110,12 +97,14 @@ void Tensor::assign(const Tensor &source) {
   if (source.type != type)
     throw Error(ErrorKind::Type, "assignment needs equal dtypes");
   if (bytes() == storage->bytes && !isPinned()) {
-    *storage = *source.snapshot(sizes).storage;
+    bool isNear = source.device() == device();
+    *storage =
+        *(isNear ? source.snapshot(sizes) : source.copyTo(device())).storage;
     return;
   }
   // First, since it may move a storage that `source` views too.
   void *target = mutableData();
-  copyBytes(target, source.data(), bytes());
+  source.copyInto(target, device());
 }
 
 std::shared_ptr<void> Tensor::pin() {

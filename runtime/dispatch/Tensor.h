@@ -24,7 +24,8 @@ class Tensor {
 public:
   Tensor() = default;
   Tensor(BufferRef buffer, DType dtype, Shape shape);
-  static Tensor uninitialized(DType dtype, Shape shape);
+  static Tensor uninitialized(DType dtype, Shape shape,
+                              DeviceId device = kHost);
 
   explicit operator bool() const { return storage != nullptr; }
   DType dtype() const { return type; }
@@ -33,13 +34,16 @@ public:
   int64_t bytes() const { return count() * itemSize(type); }
   const void *data() const { return storage->data + offset; }
   const BufferRef &buffer() const { return storage->buffer; }
+  DeviceId device() const { return storage->buffer.device(); }
 
   /// The elements from number `first` on. Writes to either show in both.
   Tensor view(int64_t first, Shape shape) const;
   /// Today's values, in a shape with as many elements. Usually copies nothing.
   Tensor snapshot(Shape shape) const;
   bool snapshotIsFree() const;
-  Tensor copy() const;
+  Tensor copy() const { return copyTo(device()); }
+  /// A copy that shares no writes, on any open device.
+  Tensor copyTo(DeviceId target) const;
 
   /// Whether a write would show through `other`.
   bool overlaps(const Tensor &other) const;
@@ -49,13 +53,15 @@ public:
   /// Whether `mutableData` is free of a copy.
   bool ownsMemory() const;
   void *mutableData();
-  /// Takes the values of a tensor with the same dtype and element count.
+  /// Takes the values of a tensor with the same dtype and element count, from
+  /// any device.
   void assign(const Tensor &source);
 
   /// Keeps `data()` valid, and writable from outside, while the handle lives.
   std::shared_ptr<void> pin();
 
 private:
+  void copyInto(void *memory, DeviceId target) const;
   bool isPinned() const { return storage->pins || storage->buffer.adopted(); }
 
   std::shared_ptr<Storage> storage;
@@ -63,8 +69,5 @@ private:
   DType type = DType::Bool;
   Shape sizes;
 };
-
-/// memmove, on the thread pool when that pays.
-void copyBytes(void *to, const void *from, int64_t bytes);
 
 } // namespace mlarr

@@ -1,5 +1,7 @@
 #include "runtime/python/Array.h"
 
+#include "runtime/python/Devices.h"
+
 #include <cstddef>
 #include <unordered_map>
 
@@ -123,7 +125,10 @@ Tensor &tensorOf(nb::handle object) {
 
 nb::object newArray(Tensor tensor) {
   nb::object object = allocate(tensor.dtype());
-  self(object.ptr()).tensor = std::move(tensor);
+  Array &array = self(object.ptr());
+  if (gpusInUse && tensor.device() != kHost)
+    Py_SETREF(array.device, labelOf(tensor.device()).inc_ref().ptr());
+  array.tensor = std::move(tensor);
   return object;
 }
 

@@ -27,6 +27,7 @@ struct Array {
 Array *asArray(nb::handle object);
 /// Computes a deferred array. Throws unless `object` is an array with values.
 Tensor &tensorOf(nb::handle object);
+/// Memory on a GPU places the array there.
 nb::object newArray(Tensor tensor);
 
 int getBuffer(PyObject *self, Py_buffer *view, int flags);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialect/rules/OpCall.h"
+#include "runtime/core/Allocator.h"
 #include "runtime/dispatch/Promote.h"
 
 #include <nanobind/nanobind.h>
@@ -31,12 +32,18 @@ struct Hooks {
   nb::handle record;
   /// (op's name, device, device) -> where the result goes, or an error.
   nb::handle joinDevices;
+  /// cpu(0).
+  nb::handle host;
 };
 extern Hooks hooks;
+
+inline constexpr DeviceId kUnchosen = -1;
 
 struct ThreadMode {
   bool recording = false;
   bool tracing = false;
+  /// Where calls run, unless an operand was placed elsewhere.
+  DeviceId device = kUnchosen;
 };
 extern constinit thread_local ThreadMode threadMode;
 
@@ -77,6 +84,7 @@ nb::tuple mapToTuple(const Range &items, Convert convert) {
 }
 
 void bindArray(nb::module_ &module);
+void bindDevices(nb::module_ &module);
 void bindInterchange(nb::module_ &module);
 void bindKernels(nb::module_ &module);
 void bindOps(nb::module_ &module);

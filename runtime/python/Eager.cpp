@@ -4,6 +4,7 @@
 #include "runtime/python/Kernel.h"
 
 #include <cstring>
+#include <forward_list>
 #include <memory_resource>
 #include <unordered_map>
 
@@ -17,7 +18,7 @@ constexpr size_t kMostLoadedKernels = 8192;
 
 struct Compiled {
   nb::object program;
-  Kernel kernel;
+  Code code;
 };
 
 struct KeyHash : std::hash<std::string_view> {
@@ -76,7 +77,11 @@ public:
       work = std::max(work, tensor->count());
     if (work >= deferFrom && !options.now && !options.inPlace)
       return {};
+    if (gpusInUse)
+      device = chooseDevice(tensors);
     std::shared_ptr<Compiled> compiled = findKernel();
+    if (gpusInUse)
+      gatherOperands();
     void *target = options.inPlace && !taped ? claimFirstOperand() : nullptr;
 
     std::pmr::vector<MlarrArgument> arguments(&arena);
@@ -86,11 +91,11 @@ public:
     std::vector<Result> results;
     try {
       if (work < kKeepGilBelow)
-        launch(compiled->kernel.entry, arguments.data(), sizes.data(), results,
-               target);
+        compiled->code.launch(device, arguments.data(), sizes.data(), results,
+                              target);
       else
-        compiled->kernel.launchUnlocked(tensors, arguments.data(), sizes.data(),
-                                        results, target);
+        compiled->code.launchUnlocked(device, tensors, arguments.data(),
+                                      sizes.data(), results, target);
     } catch (const Error &error) {
       throw Error(error.kind, std::string(op.name) + ": " + error.what());
     }
@@ -101,6 +106,12 @@ private:
   const Tensor *keep(Tensor tensor) {
     temporaries.reserve(objects.size());
     return &temporaries.emplace_back(std::move(tensor));
+  }
+
+  void gatherOperands() {
+    for (const Tensor *&tensor : tensors)
+      if (tensor->device() != device)
+        tensor = &copies.emplace_front(tensor->copyTo(device));
   }
 
   void storeScalars() {
@@ -185,6 +196,8 @@ private:
                             [&](const std::string &name) { addList(name); },
                             [&](auto value) { add(value); }},
                  attribute);
+    if (device != kHost)
+      add(char(targetNumber(device)));
     return text;
   }
 
@@ -225,7 +238,7 @@ private:
       return found->second;
     nb::object program = buildProgram();
     auto compiled = std::make_shared<Compiled>(
-        program, nb::cast<Kernel>(program.attr("kernel")));
+        program, nb::cast<Kernel &>(program.attr("kernel")).codeFor(device));
     // Dropping programs runs Python code, so it waits until the table is sound.
     KernelTable evicted;
     if (table.size() >= kMostLoadedKernels)
@@ -241,7 +254,8 @@ private:
     Tensor &target = tensorOf(objects[0]);
     // These touch only part of the array, so it pays to unshare it.
     bool isPartial = op.ruleName == "update" || op.ruleName == "scatter";
-    if (target.dtype() != resultDType || target.shape() != resultShapes[0] ||
+    if (target.dtype() != resultDType || target.device() != device ||
+        target.shape() != resultShapes[0] ||
         !(isPartial || (op.broadcasts && target.ownsMemory())))
       return nullptr;
     for (size_t i = 1; i < tensors.size(); ++i)
@@ -287,6 +301,9 @@ private:
   nb::handle opObject;
   std::span<PyObject *const> objects;
   bool taped = false;
+  DeviceId device = kHost;
+  /// Of the operands that are on another device.
+  std::forward_list<Tensor> copies;
 
   // The lists below come from the stack, unless there are many operands.
   alignas(16) std::byte stack[1536];

@@ -1,6 +1,9 @@
 // Arrays to and from other libraries: the buffer protocol and DLPack.
 #include "runtime/python/Array.h"
 
+#include "runtime/gpu/Gpu.h"
+#include "runtime/python/Devices.h"
+
 #include <nanobind/ndarray.h>
 
 namespace mlarr::python {
@@ -32,8 +35,12 @@ nb::object exportDlpack(nb::handle array) {
     delete static_cast<std::shared_ptr<void> *>(held);
   });
   std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
+  bool onHost = tensor.device() == kHost;
   return nb::ndarray<nb::array_api>(pin->get(), shape.size(), shape.data(),
-                                    owner, nullptr, dlpackType(tensor.dtype()))
+                                    owner, nullptr, dlpackType(tensor.dtype()),
+                                    onHost ? nb::device::cpu::value
+                                           : nb::device::cuda::value,
+                                    onHost ? 0 : tensor.device() - 1)
       .cast(nb::rv_policy::reference);
 }
 
@@ -54,6 +61,70 @@ nb::object importShared(nb::handle source) {
   return newArray(
       Tensor(std::move(buffer), dtype,
              Shape(foreign.shape_ptr(), foreign.shape_ptr() + foreign.ndim())));
+}
+
+/// The (type, number) of a capsule's device, or None if it has been used.
+nb::object deviceOfCapsule(nb::handle capsule) {
+  // In dlpack.h, a version, a context, a deleter and flags precede the tensor.
+  for (auto [name, offset] :
+       {std::pair{"dltensor", 0}, {"dltensor_versioned", 32}}) {
+    if (!PyCapsule_IsValid(capsule.ptr(), name))
+      continue;
+    auto *start =
+        static_cast<char *>(PyCapsule_GetPointer(capsule.ptr(), name));
+    auto device =
+        reinterpret_cast<nb::dlpack::dltensor *>(start + offset)->device;
+    return nb::make_tuple(device.device_type, device.device_id);
+  }
+  return nb::none();
+}
+
+/// A DLPack capsule's memory on the open GPU `label`, as (the vector that its
+/// elements lie in, the first one's position, shape, strides, is writable).
+nb::object importFromGpu(nb::handle capsule, nb::handle label) {
+  using Foreign = nb::ndarray<nb::ro>;
+  nb::ndarray<> writable;
+  Foreign foreign;
+  bool isWritable = nb::try_cast(capsule, writable, /*convert=*/false);
+  if (isWritable)
+    foreign = Foreign(writable);
+  else if (!nb::try_cast(capsule, foreign, /*convert=*/false))
+    throw Error(ErrorKind::Value, "from_dlpack: the capsule cannot be read");
+  DType dtype = dtypeOf(foreign.dtype());
+  if (foreign.ndim() > kMaxRank ||
+      reinterpret_cast<uintptr_t>(foreign.data()) % itemSize(dtype) != 0)
+    throw Error(ErrorKind::Value,
+                "from_dlpack: the memory is misaligned or has too many axes");
+
+  Shape shape(foreign.shape_ptr(), foreign.shape_ptr() + foreign.ndim());
+  Shape strides(foreign.stride_ptr(), foreign.stride_ptr() + foreign.ndim());
+  int64_t first = 0, count = foreign.size() > 0;
+  for (size_t axis = 0; axis < shape.size() && count > 0; ++axis) {
+    int64_t reach = (shape[axis] - 1) * strides[axis];
+    first -= std::min<int64_t>(reach, 0);
+    count += std::abs(reach);
+  }
+  struct Held {
+    Foreign foreign;
+    Gpu &gpu;
+  };
+  auto release = [](void *context) {
+    std::unique_ptr<Held> held(static_cast<Held *>(context));
+    try {
+      // Its owner may reuse the memory on another stream.
+      held->gpu.synchronize();
+    } catch (const Error &) {
+      // The next call on the GPU reports that too.
+    }
+  };
+  Gpu &gpu = Gpu::at(deviceOf(label));
+  auto *start =
+      static_cast<const char *>(foreign.data()) - first * itemSize(dtype);
+  BufferRef buffer =
+      BufferRef::adopt(const_cast<char *>(start), count * itemSize(dtype),
+                       release, new Held{foreign, gpu}, gpu.device);
+  return nb::make_tuple(newArray(Tensor(std::move(buffer), dtype, {count})),
+                        first, toPython(shape), toPython(strides), isWritable);
 }
 
 /// A contiguous Python buffer with as many bytes as a tensor.
@@ -92,11 +163,14 @@ int getBuffer(PyObject *self, Py_buffer *view, int flags) {
       !nb::steal(PyObject_CallOneArg(hooks.share.ptr(), self)))
     return -1;
   Tensor &tensor = asArray(self)->tensor;
-  const char *format = tensor ? formats[int(tensor.dtype())] : nullptr;
+  const char *format = tensor && tensor.device() == kHost
+                           ? formats[int(tensor.dtype())]
+                           : nullptr;
   bool wantsColumns = (flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS;
   if (!format || (wantsColumns && tensor.shape().size() > 1)) {
-    PyErr_SetString(PyExc_BufferError,
-                    "a buffer is row-major, has values, and is not bfloat16");
+    PyErr_SetString(
+        PyExc_BufferError,
+        "a buffer is row-major, has values on the host, and is not bfloat16");
     return -1;
   }
   try {
@@ -134,6 +208,8 @@ void releaseBuffer(PyObject *, Py_buffer *view) {
 void bindInterchange(nb::module_ &module) {
   module.def("export_dlpack", exportDlpack);
   module.def("import_shared", importShared);
+  module.def("device_of_capsule", deviceOfCapsule);
+  module.def("import_from_gpu", importFromGpu);
   module.def("from_bytes", [](nb::handle bytes, nb::handle shape,
                               nb::handle dtype) {
     Tensor tensor = Tensor::uninitialized(readDType(dtype), readShape(shape));
@@ -143,8 +219,14 @@ void bindInterchange(nb::module_ &module) {
   });
   module.def("read_into", [](nb::handle array, nb::handle bytes) {
     const Tensor &tensor = tensorOf(array);
-    copyBytes(Bytes(bytes, tensor, PyBUF_WRITABLE).data(), tensor.data(),
-              tensor.bytes());
+    Bytes target(bytes, tensor, PyBUF_WRITABLE);
+    if (tensor.device() == kHost)
+      return copyBytes(target.data(), tensor.data(), tensor.bytes());
+    BufferRef held = tensor.buffer();
+    const void *source = tensor.data();
+    int64_t size = tensor.bytes();
+    nb::gil_scoped_release unlocked;
+    copyBytes(target.data(), source, size, kHost, held.device());
   });
 }
 

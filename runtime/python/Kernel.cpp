@@ -4,6 +4,7 @@
 #include "runtime/core/Lapack.h"
 #include "runtime/python/Array.h"
 
+#include <forward_list>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -11,16 +12,26 @@
 namespace mlarr::python {
 namespace {
 
-nb::tuple callKernel(const Kernel &kernel, nb::tuple arrays, nb::handle sizes) {
+nb::tuple callKernel(Kernel &kernel, nb::tuple arrays, nb::handle sizes) {
   Shape sizeValues = readShape(sizes);
   std::vector<const Tensor *> tensors;
+  tensors.reserve(arrays.size());
+  for (nb::handle array : arrays)
+    tensors.push_back(&tensorOf(array));
+  DeviceId device = gpusInUse ? chooseDevice(tensors) : kHost;
+  const Code &code = kernel.codeFor(device);
+
+  std::forward_list<Tensor> copies;
   std::vector<MlarrArgument> arguments;
-  for (nb::handle array : arrays) {
-    const Tensor &tensor = *tensors.emplace_back(&tensorOf(array));
-    arguments.push_back({tensor.data(), tensor.shape().data()});
+  arguments.reserve(tensors.size());
+  for (const Tensor *&tensor : tensors) {
+    if (gpusInUse && tensor->device() != device)
+      tensor = &copies.emplace_front(tensor->copyTo(device));
+    arguments.push_back({tensor->data(), tensor->shape().data()});
   }
   std::vector<Result> results;
-  kernel.launchUnlocked(tensors, arguments.data(), sizeValues.data(), results);
+  code.launchUnlocked(device, tensors, arguments.data(), sizeValues.data(),
+                      results);
   return mapToTuple(results, [](const Result &result) {
     return newArray(Tensor(result.buffer, result.dtype, result.shape));
   });
@@ -36,15 +47,30 @@ struct SharedObject {
 
 } // namespace
 
-void Kernel::launchUnlocked(std::span<const Tensor *const> held,
-                            const MlarrArgument *arguments,
-                            const int64_t *sizes, std::vector<Result> &results,
-                            void *firstResultMemory) const {
+const Code &Kernel::codeFor(DeviceId device) {
+  Code &slot = code[targetNumber(device)];
+  if (slot.entry)
+    return slot;
+  std::shared_ptr<Library> library =
+      nb::cast<SharedObject>(load(targetName(device))).library;
+  MlarrKernel entry = library->find(name);
+  if (!entry)
+    throw Error(ErrorKind::Runtime, "no kernel is named " + name);
+  // Another thread may have loaded it meanwhile, and be running it.
+  if (!slot.entry)
+    slot = {library, entry};
+  return slot;
+}
+
+void Code::launchUnlocked(DeviceId device, std::span<const Tensor *const> held,
+                          const MlarrArgument *arguments, const int64_t *sizes,
+                          std::vector<Result> &results,
+                          void *firstResultMemory) const {
   std::vector<BufferRef> buffers;
   for (const Tensor *tensor : held)
     buffers.push_back(tensor->buffer());
   nb::gil_scoped_release unlocked;
-  launch(entry, arguments, sizes, results, firstResultMemory);
+  launch(device, arguments, sizes, results, firstResultMemory);
 }
 
 void bindKernels(nb::module_ &module) {
@@ -53,16 +79,22 @@ void bindKernels(nb::module_ &module) {
     if (PyErr_CheckSignals() != 0)
       throw nb::python_error();
   });
-  nb::class_<Kernel>(module, "Kernel").def("__call__", callKernel);
+  nb::class_<Kernel>(module, "Kernel")
+      .def(nb::init<std::string, nb::object>())
+      .def("__call__", callKernel);
   nb::class_<SharedObject>(module, "SharedObject", nb::is_weak_referenceable())
       .def("__init__",
            [](SharedObject *self, nb::bytes code) {
              new (self) SharedObject{Library::load(viewOf(code))};
            })
-      .def("kernel", [](const SharedObject &self, std::string name) {
-        if (MlarrKernel entry = self.library->find(name))
-          return Kernel{self.library, entry};
-        throw Error(ErrorKind::Runtime, "no kernel is named " + name);
+      .def("kernel", [](nb::handle self, std::string name) {
+        auto load = [held = nb::borrow(self)](std::string_view target) {
+          if (target.starts_with("sm_"))
+            throw Error(ErrorKind::Value,
+                        "code for the CPU got arrays on a GPU");
+          return held;
+        };
+        return Kernel(std::move(name), nb::cpp_function(load));
       });
   module.def("read_cached_kernel", [](std::string_view key) -> nb::object {
     std::optional<std::string> code = readCachedKernel(key);

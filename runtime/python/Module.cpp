@@ -23,7 +23,8 @@ static void configure(nb::kwargs values) {
                             {"share", &hooks.share},
                             {"program", &hooks.program},
                             {"record", &hooks.record},
-                            {"join_devices", &hooks.joinDevices}})
+                            {"join_devices", &hooks.joinDevices},
+                            {"host", &hooks.host}})
     if (values.contains(name))
       *hook = nb::object(values[name]).release();
 }
@@ -33,15 +34,6 @@ static nb::dict readCounters() {
   values["compiles"] = counters().compiles.load();
   values["cache_hits"] = counters().cacheHits.load();
   values["launches"] = counters().launches.load();
-  return values;
-}
-
-static nb::dict readMemory() {
-  AllocatorStats stats = allocatorStats();
-  nb::dict values;
-  values["live_bytes"] = stats.liveBytes;
-  values["peak_bytes"] = stats.peakBytes;
-  values["cached_bytes"] = stats.cachedBytes;
   return values;
 }
 
@@ -58,6 +50,7 @@ NB_MODULE(_runtime, module) {
       });
 
   bindArray(module);
+  bindDevices(module);
   bindInterchange(module);
   bindKernels(module);
   bindOps(module);
@@ -70,7 +63,6 @@ NB_MODULE(_runtime, module) {
   module.def("set_tracing", [](bool on) { threadMode.tracing = on; });
   module.def("counters", readCounters);
   module.def("count_compile", [] { ++counters().compiles; });
-  module.def("memory", readMemory);
   module.def("memory_capacity", memoryCapacity);
   module.def("defer_from", [](int64_t elements) { deferFrom = elements; });
   module.def("cache_folder", [] {

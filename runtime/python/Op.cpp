@@ -1,5 +1,6 @@
 #include "runtime/python/Op.h"
 
+#include "runtime/python/Devices.h"
 #include "runtime/python/Eager.h"
 
 #include <cstddef>
@@ -87,6 +88,9 @@ nb::object call(PyObject *self, PyObject *const *arguments, size_t count,
       throwBadAttribute(op, "missing", op.attributes[i].name);
 
   nb::object device = commonDevice(op, operands);
+  std::optional<DeviceChoice> choice;
+  if (gpusInUse && device)
+    choice.emplace(deviceOf(device));
   nb::object result = apply(self, operands, attributes, options);
   // An operand that was overwritten stays where it is.
   if (device && result.ptr() != operands[0])

@@ -61,15 +61,15 @@ def test_methods_that_write():
 def test_device_scope():
     with npx.cpu(1):
         assert npx.current_device() == npx.current_context() == mlarr.Device("cpu", 1)
-    assert (npx.current_device(), npx.num_gpus()) == (npx.cpu(), 0)
+    assert npx.current_device() == npx.cpu()
 
 
 def test_only_another_device_copies():
     x = np.ones(2)
     assert x.to_device(npx.cpu()) is x
     assert not np.shares_memory(x.to_device(npx.cpu_pinned()), x)
-    with pytest.raises(NotImplementedError, match="gpu"):
-        x.to_device(npx.gpu())
+    with pytest.raises(mlarr.MXNetError, match="to_device: gpu"):
+        x.to_device(npx.gpu(npx.num_gpus()))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from mlarr import error
 from mlarr._autodiff.nodes import Node, Source, Variable, with_shape
 from mlarr._autodiff.sparse import SparseCall, sampled_sources
 from mlarr._compile.program import Mask
-from mlarr._core import arrays, modes, ops
+from mlarr._core import arrays, gpus, modes, ops
 from mlarr._sparse.functions import zeros_like
 
 if TYPE_CHECKING:
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 def cotangent_for(head: ndarray, given: Any, op: str) -> ndarray:
     """The head gradient that the user gave, or ones."""
     if given is None:
-        return arrays.filled(head.shape, 1, head.dtype)
+        return arrays.filled(head.shape, 1, head.dtype, gpus.place_of(head._device))
     cotangent = arrays.as_array(given, op)
     if cotangent.shape != head.shape:
         raise error.ValueError(
             f"{op}: an output of shape {head.shape} got a gradient of shape {cotangent.shape}"
         )
-    return arrays.converted(cotangent, head.dtype)
+    return arrays.beside(head, arrays.converted(cotangent, head.dtype))
 
 
 def check_recorded(heads: Sequence[ndarray], op: str) -> None:
@@ -195,6 +195,5 @@ def gradients(
             else zeros_like(variable)
             for target, variable in zip(targets, variables, strict=True)
         ]
-    for result, variable in zip(results, variables, strict=True):
-        result._device = variable._device
-    return results
+        pairs = zip(results, variables, strict=True)
+        return [arrays.put(arrays.beside(x, result), x._device) for result, x in pairs]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from mlarr import _runtime
 from mlarr._compile.program import Kernel, Mask, Program
-from mlarr._core import arrays
+from mlarr._core import arrays, gpus
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -63,6 +63,10 @@ class Node:
         """The source for a copy of an output, in any shape."""
         return (Copy([(self, number)]), 0)
 
+    def transfer_of(self, number: int, gpu: gpus.Place) -> Source:
+        """The source for a copy of an output whose memory is on `gpu`, to another device."""
+        return (Transfer((self, number), gpu), 0)
+
     def adopt(self, results: Sequence[ndarray]) -> None:
         if any(self.sources):
             for number, result in enumerate(results):
@@ -96,6 +100,19 @@ class Copy(Node):
 
     def backward(self, cotangents: dict[int, ndarray], wanted: Mask) -> Gradients:
         return [cotangents[0]]
+
+
+class Transfer(Copy):
+    """A copy between devices. The gradient goes back, so that each step's runs where it ran."""
+
+    __slots__ = ("_gpu",)
+
+    def __init__(self, source: Source, gpu: gpus.Place) -> None:
+        super().__init__([source])
+        self._gpu = gpu
+
+    def backward(self, cotangents: dict[int, ndarray], wanted: Mask) -> Gradients:
+        return [arrays.transferred(cotangents[0], self._gpu)]
 
 
 class Identity(Copy):
@@ -157,7 +174,7 @@ class KernelCall(Node):
         return [
             with_shape(cotangents[number], output.shape)
             if number in cotangents
-            else arrays.filled(output.shape, 0, output.dtype)
+            else arrays.filled(output.shape, 0, output.dtype, gpus.place_of(output._device))
             for number, output in enumerate(self._outputs)
             if given[number]
         ]

@@ -27,6 +27,7 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("artifact", metavar="ARTIFACT")
         parser.add_argument("inputs", nargs="*", metavar="INPUT", help=_INPUTS_HELP)
         parser.add_argument("--entry", help="the entry point (default: the first)")
+        parser.add_argument("--device", default="cpu", help="cpu (default), gpu, or gpu:NUMBER")
         parser.add_argument("--threads", type=int, help="how many threads to use (default: all)")
     run_parser.add_argument(
         "-o", "--output", help="a .npy file for one output, or a .npz file (default: print them)"
@@ -48,7 +49,7 @@ def add_commands(commands: Any) -> None:
 def _load(options: argparse.Namespace) -> mlarr_runtime.Model:
     if options.threads is not None:
         mlarr_runtime.set_num_threads(options.threads)
-    return mlarr_runtime.load(options.artifact, options.entry)
+    return mlarr_runtime.load(options.artifact, options.entry, device=options.device)
 
 
 def run(options: argparse.Namespace) -> None:

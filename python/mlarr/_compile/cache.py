@@ -6,6 +6,7 @@ import functools
 import hashlib
 import importlib.util
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 from mlarr import _runtime
@@ -21,8 +22,9 @@ class Split(NamedTuple):
     residuals: bool
 
 
-def load(graph: Graph, split: Split | None = None) -> _runtime.SharedObject:
-    return load_code(machine_code(graph, _runtime.host_target(), split))
+def loader(graph: Graph, split: Split | None = None) -> Callable[[str], _runtime.SharedObject]:
+    """What the graph's kernels call for their code on a target."""
+    return functools.cache(lambda target: load_code(machine_code(graph, target, split)))
 
 
 def load_code(code: bytes) -> _runtime.SharedObject:

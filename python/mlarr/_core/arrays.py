@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from mlarr import _runtime, error
-from mlarr._core import dtypes, ops
+from mlarr._core import dtypes, gpus, ops
 from mlarr._core.arguments import Shape
 from mlarr._core.dtypes import DType
 from mlarr._core.front import Front
@@ -161,7 +161,7 @@ def has_shape(array: ndarray, shape: Any) -> bool:
     return array.ndim == len(shape) and all(map(same_size, array.shape, shape))
 
 
-def filled(shape: Shape, value: Any, dtype: DType) -> ndarray:
+def filled(shape: Shape, value: Any, dtype: DType, gpu: gpus.Place = None) -> ndarray:
     """An array of `shape` in which every element is `value`, which broadcasts."""
     if type(value) in NUMBERS and current.trace is None:
         value = scalar_array(value, dtype)
@@ -169,7 +169,7 @@ def filled(shape: Shape, value: Any, dtype: DType) -> ndarray:
         value = current.trace.wrap(current.trace.constant(value, dtype))
     else:
         value = ops.cast(value, dtype=dtype)
-    return ops.broadcast_to(value, shape=shape)
+    return ops.broadcast_to(value if gpu is None else moved(value, gpu), shape=shape)
 
 
 def reshaped(array: ndarray, shape: Shape) -> ndarray:
@@ -200,10 +200,25 @@ def detached(array: ndarray) -> ndarray:
 
 def moved(array: ndarray, device: Any) -> ndarray:
     """`array` as an operand for arrays whose `_device` is `device`. Gradients flow back."""
-    if array._device is None or array._device is device:
+    if array._device is device or (array._device is None and not gpus.place_of(device)):
         return array
-    result = reshaped(array, array.shape)
-    result._device = device
+    return put(reshaped(array, array.shape), device)
+
+
+def put(array: ndarray, device: Any) -> ndarray:
+    """Place a new array. If its memory is elsewhere, that gives a copy."""
+    if gpus.opened and device is not None:
+        array = transferred(array, gpus.place_of(device))
+    array._device = device
+    return array
+
+
+def transferred(array: ndarray, gpu: gpus.Place) -> ndarray:
+    """`array` if its memory is there, and else a copy. A trace runs in one place as a whole."""
+    if array._lazy is not None or (result := sparse_cells.on(array, gpu)) is array:
+        return array
+    if is_taped(array):
+        result._source = array._source[0].transfer_of(array._source[1], sparse_cells.gpu_of(array))
     return result
 
 
@@ -272,12 +287,19 @@ def overwrite(target: ndarray, values: ndarray) -> None:
         # Kernels trust that the components fit the array.
         values = converted(reshaped(computed(values), target.shape), target.dtype)
         values = stored_as(values, sparse.storage)
-        sparse.content = sparse_cells.shared_content(values)
+        sparse.content = sparse_cells.shared_content(beside(target, values))
     else:
-        values = stored_as(values, "")
-        cells.assign(computed(target), computed(values))
+        values, memory = stored_as(values, ""), computed(target)
+        cells.assign(memory, beside(memory, computed(values)))
     if values._source is not None and is_taped(values):
-        target._source = values._source
+        target._source = beside(target, values)._source
+
+
+def beside(target: ndarray, values: ndarray) -> ndarray:
+    """`values`, with their memory where that of `target` is."""
+    if not gpus.opened or target._lazy is not None:
+        return values
+    return transferred(values, sparse_cells.gpu_of(target))
 
 
 def store(result: ndarray, out: ndarray | None, op: str) -> ndarray:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def bytes_of(array: ndarray) -> memoryview:
     """The present values of a dense array. Later writes to the array do not show in them."""
-    values = cells.values_of(arrays.computed(array))
+    values = cells.on(cells.values_of(arrays.computed(array)), None)
     cells.compute(values)
     return _memory(_runtime.snapshot(values, values.shape)).toreadonly()
 

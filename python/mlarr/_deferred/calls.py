@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mlarr import _runtime, error
 from mlarr._autodiff.nodes import Gradients, Node, Source
 from mlarr._compile.program import Mask
-from mlarr._core import arrays, dtypes, modes, ops
+from mlarr._core import arrays, dtypes, gpus, modes, ops
 from mlarr._core.arguments import is_array
 from mlarr._core.dtypes import DType
 from mlarr._deferred import cells, limits
@@ -56,7 +56,10 @@ def apply(
 
 
 def _result_of(step: Step, dtype: DType, shape: Any, sources: Sequence[Source | None]) -> ndarray:
-    result = _array_for(Expression(shape, dtype, step), step)
+    expression = Expression(shape, dtype, step)
+    if gpus.opened and (device := _runtime.chosen_device()):
+        expression.gpu = gpus.place_of(device)
+    result = _array_for(expression, step)
     if any(sources):
         node = DeferredCall(step, sources, shape) if step.op.differentiable else Node(sources)
         node.adopt([result])
@@ -66,7 +69,8 @@ def _result_of(step: Step, dtype: DType, shape: Any, sources: Sequence[Source | 
 def _readable(operand: Any) -> Any:
     if getattr(operand, "_deferred", None) is None:
         return operand
-    values = cells.values_of(operand)
+    gpu = gpus.place_of(_runtime.chosen_device())
+    values = cells.values_of(cells.on(operand, gpu) if gpu else operand)
     cells.compute(values)
     if values is not operand:
         values = _runtime.view(values, 0, values.shape)

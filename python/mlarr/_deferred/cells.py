@@ -11,7 +11,7 @@ import weakref
 from typing import TYPE_CHECKING, Any
 
 from mlarr import _runtime
-from mlarr._core import ops
+from mlarr._core import gpus, ops
 from mlarr._deferred import limits
 from mlarr._deferred.evaluate import evaluate, is_generated
 from mlarr._deferred.expression import Expression, walk
@@ -56,7 +56,9 @@ _waiting: weakref.WeakKeyDictionary[Cell, None] = weakref.WeakKeyDictionary()
 def array_for(expression: Expression) -> ndarray:
     if expression.step is None:
         return _runtime.snapshot(evaluate(expression), expression.shape)
-    return _runtime.deferred_array((Cell(expression), 0), expression.shape, expression.dtype)
+    array = _runtime.deferred_array((Cell(expression), 0), expression.shape, expression.dtype)
+    array._device = expression.gpu
+    return array
 
 
 def compute(array: ndarray) -> None:
@@ -125,18 +127,18 @@ def settle(expression: Expression) -> Expression:
     """Compute a new expression now, if waiting would cost too much."""
     bounds = limits.current
     steps, leaves = walk(expression)
-    size = expression.nbytes
+    size, gpu = expression.nbytes, expression.gpu
     held = sum({_runtime.address(leaf): leaf.nbytes for leaf in leaves}.values())
     if expression.size < bounds.large or len(steps) > bounds.most_ops_if_big:
         is_due = True
     elif len(steps) > bounds.most_ops:
-        is_due = limits.is_affordable(size)
+        is_due = limits.is_affordable(size, gpu)
     elif expression in steps and steps[expression].op is ops.update:
         # An array that is being filled with data will need its memory anyway.
-        is_due = 8 * held > size and limits.is_possible(size)
+        is_due = 8 * held > size and limits.is_possible(size, gpu)
     else:
-        holds_much = held > bounds.most_held * size or (held > size and limits.memory_is_short())
-        is_due = holds_much and limits.is_affordable(size)
+        holds_much = held > bounds.most_held * size or (held > size and limits.memory_is_short(gpu))
+        is_due = holds_much and limits.is_affordable(size, gpu)
     if is_due:
         evaluate(expression)
     return expression
@@ -147,6 +149,22 @@ def snapshot(array: ndarray, shape: tuple[int, ...]) -> ndarray:
     if waiting(array) is None:
         return _runtime.snapshot(array, shape)
     return array_for(settle(expression_of(array).reshaped(tuple(shape))))
+
+
+def gpu_of(array: ndarray) -> gpus.Place:
+    whole = waiting(array)
+    return _runtime.gpu_of(array) if whole is None else whole.gpu
+
+
+def on(array: ndarray, gpu: gpus.Place) -> ndarray:
+    """`array` if it is there, and else a copy. One that belongs nowhere is computed there."""
+    if gpu_of(array) is gpu:
+        return array
+    if gpu and array._device is None and (step := expression_of(array).step):
+        expression = Expression(array.shape, array.dtype, step)
+        expression.gpu = gpu
+        return array_for(expression)
+    return _runtime.copy_to(values_of(array), gpu)
 
 
 def alias(array: ndarray) -> ndarray:
@@ -199,7 +217,7 @@ def compute_all() -> None:
         content = cell and cell.content
         if cell is not None and isinstance(content, Expression) and (step := content.step):
             is_free = is_generated(step) and content.size >= limits.current.huge
-            if limits.is_affordable(content.nbytes) and not is_free:
+            if limits.is_affordable(content.nbytes, content.gpu) and not is_free:
                 cell.memory()
 
 

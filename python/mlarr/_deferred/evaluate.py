@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlarr import _runtime
 from mlarr._compile.program import Program
-from mlarr._core import modes, ops
+from mlarr._core import gpus, modes, ops
 from mlarr._core.scalars import scalar_array
 from mlarr._deferred import limits
 from mlarr._deferred.expression import Expression, Step, fuses, walk
@@ -30,7 +30,7 @@ def evaluate(root: Expression) -> ndarray:
         with modes.tracing(None), modes.Scope(recording=False):
             steps = _after_storing_reused(root)
             if steps:
-                root.resolve(_run(root, steps))
+                root.resolve(_run_on_device(root, steps) if gpus.opened else _run(root, steps))
     assert root.value is not None
     return root.value
 
@@ -61,13 +61,19 @@ def _after_storing_reused(root: Expression) -> dict[Expression, Step]:
             node.reads += 1 if is_partial else most + (node in costly)
             if (
                 node.reads > most
-                and limits.is_affordable(node.nbytes)
+                and limits.is_affordable(node.nbytes, node.gpu)
                 and not is_generated(steps[node])
             ):
                 evaluate(node)
                 stored_any = True
         needed.update(node.inputs())
     return walk(root)[0] if stored_any else steps
+
+
+def _run_on_device(root: Expression, steps: dict[Expression, Step]) -> ndarray:
+    with gpus.computing_on(root.gpu):
+        values = _run(root, steps)
+    return values if _runtime.gpu_of(values) is root.gpu else _runtime.copy_to(values, root.gpu)
 
 
 def _run(root: Expression, steps: dict[Expression, Step]) -> ndarray:

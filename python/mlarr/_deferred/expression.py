@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlarr import _runtime
-from mlarr._core import ops
+from mlarr._core import gpus, ops
 
 if TYPE_CHECKING:
     from mlarr._core.dtypes import DType
@@ -48,7 +48,17 @@ class Step(NamedTuple):
 class Expression:
     """Once it has a `value`, it drops its `step`, and with that its hold on its inputs."""
 
-    __slots__ = ("__weakref__", "dtype", "holders", "reads", "shape", "size", "step", "value")
+    __slots__ = (
+        "__weakref__",
+        "dtype",
+        "gpu",
+        "holders",
+        "reads",
+        "shape",
+        "size",
+        "step",
+        "value",
+    )
 
     def __init__(self, shape: tuple[int, ...], dtype: DType, step: Step | None) -> None:
         self.shape = shape
@@ -59,13 +69,17 @@ class Expression:
         # The cells and the expressions that may yet read this one.
         self.holders: weakref.WeakSet[Any] = weakref.WeakSet()
         self.reads = 0
+        # Where the value is, or will be computed.
+        self.gpu: gpus.Place = None
         for operand in self.inputs():
             operand.holders.add(self)
+            self.gpu = self.gpu or operand.gpu
 
     @classmethod
     def of_values(cls, array: ndarray, shape: tuple[int, ...]) -> Expression:
         leaf = cls(shape, array.dtype, None)
         leaf.value = _runtime.snapshot(array, shape)
+        leaf.gpu = _runtime.gpu_of(array) if gpus.opened else None
         return leaf
 
     @property

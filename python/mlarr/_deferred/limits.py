@@ -6,6 +6,7 @@ import dataclasses
 import os
 
 from mlarr import _runtime
+from mlarr._core import gpus
 from mlarr._core.arguments import check_choice
 
 
@@ -50,17 +51,21 @@ def set_deferral(enabled: bool) -> bool:
 _capacity = _runtime.memory_capacity()
 
 
-def is_affordable(size: int) -> bool:
+def _capacity_of(gpu: gpus.Place) -> int:
+    return _capacity if gpu is None else gpus.opened[gpu]
+
+
+def is_affordable(size: int, gpu: gpus.Place) -> bool:
     """Whether so many bytes may be stored just to save time."""
-    return size <= _capacity // 8
+    return size <= _capacity_of(gpu) // 8
 
 
-def is_possible(size: int) -> bool:
-    return size <= _capacity // 2
+def is_possible(size: int, gpu: gpus.Place) -> bool:
+    return size <= _capacity_of(gpu) // 2
 
 
-def memory_is_short() -> bool:
-    return _runtime.memory()["live_bytes"] > _capacity // 4
+def memory_is_short(gpu: gpus.Place) -> bool:
+    return _runtime.memory(gpu)["live_bytes"] > _capacity_of(gpu) // 4
 
 
 _setting = os.environ.get("MLARR_DEFER") or "1"

@@ -14,7 +14,7 @@ from mlarr._core import arrays, dtypes, modes
 from mlarr._graph.trace import escaped
 from mlarr._jit import trees
 from mlarr._jit.traced import Axis, Traced
-from mlarr.device import HOST, Device, current_device
+from mlarr.device import HOST, UNSPECIFIED, Device, current_device
 
 if TYPE_CHECKING:
     from mlarr._jit.lowered import Lowered
@@ -54,7 +54,7 @@ def signature(leaves: Sequence[Any], structure: trees.Structure) -> tuple[Hashab
 
 def _device_key(device: Device | None) -> Device | None:
     """Arrays that were placed on the host share their traces with those that were not placed."""
-    return None if device is HOST else device
+    return None if device is HOST or device is UNSPECIFIED else device
 
 
 def _evict(table: dict[Any, Any], limit: int) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from mlarr import _runtime, error
 from mlarr._autodiff import nodes
 from mlarr._compile.program import Program
-from mlarr._core import arrays, dtypes, modes
+from mlarr._core import arrays, dtypes, gpus, modes
 from mlarr._core.scalars import scalar_array
 from mlarr._graph.size import Size, evaluate
 from mlarr._graph.trace import Trace
@@ -53,6 +53,8 @@ class Traced:
             results: list[Any] = [x for x in returned if isinstance(x, _runtime.Array)]
             outputs = [trace.settled(trace.cell_of(x).read()) for x in results]
         self._placements = [(i, x._device) for i, x in enumerate(results) if x._device is not None]
+        # The program runs there even if none of its inputs is on a GPU.
+        self._gpu = next(filter(None, [gpus.place_of(x._device) for x in results]), None)
         # `_ARRAY` marks the places that the program's outputs fill.
         self.returned = [_ARRAY if isinstance(x, _runtime.Array) else x for x in returned]
 
@@ -127,7 +129,11 @@ class Traced:
             # The program keeps its inputs apart, so one would not see a write to another.
             args, kwargs = trees.unflatten(self._argument_structure, leaves)
             return self._function(*args, **kwargs)
-        outputs = nodes.run(self.program, arguments, (), self._differentiable)
+        if self._gpu is None:
+            outputs = nodes.run(self.program, arguments, (), self._differentiable)
+        else:
+            with gpus.computing_on(self._gpu):
+                outputs = nodes.run(self.program, arguments, (), self._differentiable)
         return self.deliver(leaves, arguments, outputs)
 
     def deliver(
@@ -136,6 +142,10 @@ class Traced:
         """Write back what the function wrote to, and rebuild what it returned."""
         for index, values in zip(reversed(self.written), reversed(outputs), strict=False):
             arrays.overwrite(arguments[index], values)
+        if gpus.opened:
+            outputs = [*outputs]
+            for position, device in self._placements:
+                outputs[position] = arrays.put(outputs[position], device)
         for position, device in self._placements:
             outputs[position]._device = device
         remaining = iter(outputs)

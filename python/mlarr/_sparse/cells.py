@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from mlarr import _runtime, error
+from mlarr._core import gpus
 from mlarr._deferred import cells as dense_cells
 from mlarr._sparse import formats
 
@@ -54,9 +55,28 @@ def storage_of(value: Any) -> str:
 
 def array_for(storage: str, shape: tuple[int, ...], components: Sequence[ndarray]) -> ndarray:
     """A sparse array that takes over components which are known to be right."""
-    cell = SparseCell(storage, components)
-    components[-1]._device = None
-    return _runtime.deferred_array((cell, 0), tuple(shape), components[-1].dtype)
+    gpu = next(filter(None, map(dense_cells.gpu_of, components)), None) if gpus.opened else None
+    cell = SparseCell(storage, [dense_cells.on(x, gpu) for x in components] if gpu else components)
+    cell.content[-1]._device = None
+    array = _runtime.deferred_array((cell, 0), tuple(shape), components[-1].dtype)
+    array._device = gpu
+    return array
+
+
+def gpu_of(array: ndarray) -> gpus.Place:
+    """Where the memory is of any array that is not part of a trace."""
+    cell = cell_of(array)
+    return dense_cells.gpu_of(array if cell is None else cell.content[-1])
+
+
+def on(array: ndarray, gpu: gpus.Place) -> ndarray:
+    """Such an array if it is there, and else a copy."""
+    cell = cell_of(array)
+    if cell is None:
+        return dense_cells.on(array, gpu)
+    if gpu_of(array) is gpu:
+        return array
+    return array_for(cell.storage, array.shape, [dense_cells.on(x, gpu) for x in cell.content])
 
 
 def shared_content(array: ndarray) -> tuple[ndarray, ...]:

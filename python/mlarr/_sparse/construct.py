@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mlarr import error
-from mlarr._core import arrays, dtypes, modes, ops
+from mlarr._core import arrays, dtypes, gpus, modes, ops
 from mlarr._core.arguments import Shape, as_shape
 from mlarr._core.dtypes import DType
 from mlarr._graph.size import size_max
@@ -17,18 +17,18 @@ if TYPE_CHECKING:
     from mlarr.numpy import ndarray
 
 
-def zeros(storage: str, shape: Shape, dtype: DType) -> ndarray:
+def zeros(storage: str, shape: Shape, dtype: DType, gpu: gpus.Place = None) -> ndarray:
     """An array that stores nothing."""
     if not storage:
-        return arrays.filled(shape, 0, dtype)
+        return arrays.filled(shape, 0, dtype, gpu)
     layout = formats.describe(storage)
     first = layout.parts[0].level
     components = []
     for part in layout.parts:
         parents = math.prod(level.size(shape) for level in layout.levels[:first])
         count = (parents if part.level == first else 0) + 1 if part.kind == "positions" else 0
-        components.append(arrays.filled((count,), 0, part.dtype))
-    values = arrays.filled((0, *layout.entry_shape(shape)), 0, dtype)
+        components.append(arrays.filled((count,), 0, part.dtype, gpu))
+    values = arrays.filled((0, *layout.entry_shape(shape)), 0, dtype, gpu)
     return storage_ops.assemble([*components, values], shape, storage)
 
 

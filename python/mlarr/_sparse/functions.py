@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mlarr import error
-from mlarr._core import arrays, dtypes, modes
+from mlarr._core import arrays, dtypes, gpus, modes
 from mlarr._core.arguments import Shape
 from mlarr._sparse import cells, construct, formats, storage_ops
 
@@ -27,9 +27,8 @@ def zeros_like(array: ndarray, stype: Any = None, op: str = "zeros_like") -> nda
     storage = (
         cells.storage_of(array) if stype is None else formats.storage_for(stype, array.shape, op)
     )
-    zeros = construct.zeros(storage, array.shape, array.dtype)
-    zeros._device = array._device
-    return zeros
+    zeros = construct.zeros(storage, array.shape, array.dtype, gpus.place_of(array._device))
+    return arrays.put(zeros, array._device)
 
 
 def _layout(array: ndarray, name: str) -> formats.Format:

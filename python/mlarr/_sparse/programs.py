@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mlarr import _runtime
 from mlarr._autodiff import nodes
 from mlarr._compile.program import Program
-from mlarr._core import modes
+from mlarr._core import arrays, gpus, modes
 from mlarr._core.dtypes import DType
 from mlarr._graph.trace import Trace, escaped
 from mlarr._sparse import cells
+from mlarr.device import join
 
 if TYPE_CHECKING:
     from mlarr.numpy import ndarray
@@ -76,6 +77,10 @@ def run(
     **attributes: Any,
 ) -> ndarray:
     """Run a `Call`; or, in a trace, just call `function`."""
+    devices = [operand._device for operand in operands if operand._device is not None]
+    device = devices[0] if devices else None
+    if gpus.opened and any(map(gpus.place_of, devices)):
+        device = functools.reduce(functools.partial(join, "a sparse op"), devices)
     if modes.current.trace is not None:
         plain = {name: (*x,) if type(x) is Sizes else x for name, x in attributes.items()}
         result = function(*operands, **plain)
@@ -83,8 +88,7 @@ def run(
         raise escaped("a sparse op")
     else:
         result = Call(function, operands, attributes, broadcasts=broadcasts).run()
-    result._device = next(filter(None, [operand._device for operand in operands]), None)
-    return result
+    return arrays.put(result, device or result._device)
 
 
 def _describe(operand: Any, broadcasts: bool) -> _Input | _Number:

@@ -44,8 +44,7 @@ def assemble(components: Sequence[ndarray], shape: Shape, storage: str) -> ndarr
     *indices, values = components
     if _is_direct(values):
         result = cells.array_for(storage, shape, [*indices, cells.snapshot(values)])
-        result._device = values._device
-        return result
+        return arrays.put(result, values._device or result._device)
     return programs.run(_emit, *components, op=ops.assemble, shape=Sizes(shape), storage=storage)
 
 

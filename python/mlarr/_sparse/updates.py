@@ -31,6 +31,7 @@ def rows_of(
                 f"{op}: an array of shape {table.shape} got a gradient of shape {gradient.shape}"
             )
         arrays.check_writable(table, op, gradient)
+    gradient = arrays.beside(tables[0], gradient) if tables else gradient
     rows, values = arrays.moved(gradient.indices, None), gradient.data
     places = [_locate(table, rows) for table in tables]
     # `now`, because an expression that reads a table would make the write copy all of it.

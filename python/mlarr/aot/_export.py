@@ -9,6 +9,7 @@ from mlarr import error
 from mlarr._compile import cache
 from mlarr._compile.targets import CPU_TARGETS
 from mlarr._core.files import Path
+from mlarr._deferred import cells
 from mlarr._graph.graph import Graph
 from mlarr._sparse.kernels import expanded
 from mlarr.aot._code import Progress, as_progress, choose_targets, compile_for
@@ -125,7 +126,7 @@ def _compile_entry(
 
 
 def _weights(prepare: str, constants: list[ndarray], positions: Sequence[int]) -> list[Stored]:
-    pool = list(constants)
+    pool = [cells.on(each, None) for each in constants]
     if any(position >= len(pool) for position in positions):
         (code,) = compile_for(prepare, [_FOLDING_TARGET], lambda line: None).values()
         pool += cache.load_code(code).kernel("prepare")(tuple(pool), ())

@@ -19,7 +19,8 @@ from mlarr._core import dtypes
 from mlarr._core.files import Path, as_path, replacing
 
 FORMAT_VERSION = 1
-KERNEL_ABI = 1
+# The revisions of kernel_abi.h that code needs.
+KERNEL_ABI, GPU_KERNEL_ABI = 1, 2
 IR_FORMAT = "mlarr-primitives-1"
 
 _MAGIC = b"\x89MLARR\r\n"
@@ -147,7 +148,7 @@ def _describe_entry(entry: CompiledEntry, data: _DataSection) -> Record:
     if not entry.code:
         raise error.ValueError("an artifact needs code for at least one target")
     weights = [data.add_weight(weight) for weight in entry.weights]
-    kernel = {"abi": KERNEL_ABI, "function": entry.function, "weights": weights}
+    kernel = {"function": entry.function, "weights": weights}
     record: Record = {
         "name": entry.name,
         "inputs": _describe_all("input", entry.inputs),
@@ -155,13 +156,17 @@ def _describe_entry(entry: CompiledEntry, data: _DataSection) -> Record:
         "reads": list(entry.reads),
         "writes": list(entry.writes),
         "code": [
-            {"target": target, **kernel, **data.add(entry.code[target])}
+            {"target": target, "abi": _abi_of(target), **kernel, **data.add(entry.code[target])}
             for target in sorted(entry.code)
         ],
     }
     if entry.ir is not None:
         record["ir"] = {"format": IR_FORMAT, "weights": weights, **data.add(entry.ir.encode())}
     return record
+
+
+def _abi_of(target: str) -> int:
+    return GPU_KERNEL_ABI if target.startswith("sm_") else KERNEL_ABI
 
 
 def check_names(role: str, names: Iterable[str]) -> None:

@@ -176,7 +176,8 @@ class Replicas(Versioned):
     def _reduce(self) -> np.ndarray:
         """A copy of the whole values: the mean over the devices, which may differ in statistics."""
         with modes.Scope(recording=False):
-            first, *others = [arrays.moved(each, None) for each in self._arrays()]
+            replicas = self._arrays()
+            first, *others = [arrays.moved(arrays.beside(replicas[0], x), None) for x in replicas]
             if self._table is not None:
                 store, key = self._table
                 store.row_sparse_pull(key, out=first, row_ids=np.arange(len(first), dtype="int64"))

@@ -12,7 +12,7 @@ from mlarr._core import arrays, dtypes, ops
 from mlarr._core.arguments import as_shape, as_size, check_order, is_array
 from mlarr._core.dtypes import DType, as_dtype
 from mlarr._graph.size import Size, size_max
-from mlarr.device import Device, placed
+from mlarr.device import Device, chosen_gpu, placed
 from mlarr.numpy._ndarray import ndarray
 
 __all__ = [
@@ -70,7 +70,9 @@ def asarray(
 
 def _filled(op: str, shape: Any, value: Any, dtype: DType, order: str, *devices: Any) -> ndarray:
     check_order(order, op)
-    result = arrays.filled(as_shape(shape, op), arrays.as_operand(value, op), dtype)
+    result = arrays.filled(
+        as_shape(shape, op), arrays.as_operand(value, op), dtype, chosen_gpu(op, *devices)
+    )
     return placed(result, op, *devices)
 
 

@@ -55,7 +55,7 @@ def linspace(
     dtype = as_dtype(dtype, "linspace", common_dtype(start, stop, op="linspace"))
     samples, step = evenly_spaced("linspace", start, stop, num, endpoint, axis)
     samples = arrays.converted(ops.floor(samples) if dtypes.is_integer(dtype) else samples, dtype)
-    placed(samples, "linspace", device, ctx)
+    samples = placed(samples, "linspace", device, ctx)
     return (samples, step) if retstep else samples
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from mlarr import error
-from mlarr._core import arrays, modes, ops
+from mlarr._core import arrays, gpus, modes, ops
 from mlarr._core.arguments import Shape, is_array
 from mlarr._graph.size import is_one
 from mlarr._sparse.cells import storage_of
@@ -23,6 +23,8 @@ def get_item(array: ndarray, key: Any) -> ndarray:
     if plan.indices:
         axis, indices = plan.gather_indices()
         source = _with_shape(array, plan.extents)
+        if gpus.opened:
+            indices = [_brought_to(array, index) for index in indices]
         return apply_as("getitem", ops.gather, source, *indices, axis=axis, mode="raise")
     if plan.is_contiguous():
         return arrays.viewed(array, (*plan.offsets,), (*plan.sizes,), (*plan.shape,))
@@ -35,6 +37,12 @@ def set_item(array: ndarray, key: Any, value: Any) -> None:
     if is_array(values):
         values = arrays.moved(values, array._device)
     arrays.check_writable(array, "setitem", values)
+    if gpus.opened:
+        key = (
+            tuple(_brought_to(array, x) for x in key)
+            if type(key) is tuple
+            else _brought_to(array, key)
+        )
     if is_mask(key) and key.ndim <= array.ndim and getattr(values, "ndim", 0) == 0:
         result = _filled_where(array, key, values)
     else:
@@ -47,6 +55,11 @@ def updated(array: ndarray, key: Any, values: ndarray) -> ndarray:
     """A new array, like `array` after `array[key] = values` for a key of slices."""
     plan = plan_index(key, array.shape)
     return _updated(arrays.reshaped(array, array.shape), plan, values).copy()
+
+
+def _brought_to(array: ndarray, index: Any) -> Any:
+    """As in MXNet, an index may be on another device than the array."""
+    return arrays.moved(index, array._device) if array._device and is_array(index) else index
 
 
 def _with_shape(array: ndarray, shape: Any) -> ndarray:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy
 
 from mlarr import _runtime, error
-from mlarr._core import arrays
+from mlarr._core import arrays, dlpack, gpus
 from mlarr._core.arguments import check_order
 from mlarr._deferred import cells
-from mlarr.device import Device, placed
+from mlarr.device import Device, chosen_device, placed
 from mlarr.numpy._ndarray import ndarray
 
 __all__ = ["copy", "from_dlpack", "may_share_memory", "shares_memory"]
@@ -27,7 +27,13 @@ def from_dlpack(x: Any, *, device: Device | None = None, copy: bool | None = Non
 
     Memory that is read-only, strided or misaligned is copied, unless `copy` is False.
     """
-    return placed(_imported(x, copy), "from_dlpack", device)
+    array = _imported(x, copy)
+    if gpus.place_of(chosen_device("from_dlpack", device)) is not gpus.place_of(array._device):
+        if device is None:
+            return array
+        if copy is False:
+            raise error.ValueError(f"from_dlpack: from {array.device} to {device} needs a copy")
+    return placed(array, "from_dlpack", device)
 
 
 def _imported(x: Any, copy: bool | None) -> ndarray:
@@ -36,6 +42,8 @@ def _imported(x: Any, copy: bool | None) -> ndarray:
     is_capsule = type(x).__name__ == "PyCapsule"
     if not (is_capsule or hasattr(x, "__dlpack__")):
         raise error.TypeError(f"from_dlpack: {type(x).__name__} does not support DLPack")
+    if (shared := dlpack.import_from_gpu(x, copy)) is not None:
+        return shared
     shared = _runtime.import_shared(x)
     if shared is not None:
         return shared.copy() if copy else shared

@@ -15,7 +15,7 @@ import mlarr
 from mlarr import _runtime, autograd, error
 from mlarr import numpy as np
 from mlarr._autodiff.nodes import Variable
-from mlarr._core import arrays, dtypes
+from mlarr._core import arrays, dlpack, dtypes, gpus
 from mlarr._core.arguments import as_sequence, check_order
 from mlarr._sparse import functions as sparse
 from mlarr.device import HOST, Device, placed
@@ -101,8 +101,10 @@ class ndarray(SparseMethods):
         return arrays.to_host(self)
 
     def wait_to_read(self) -> None:
-        """Compute the values, if they were deferred."""
+        """Compute the values, if they were deferred, and wait for their GPU."""
         arrays.wait_for(self)
+        if gpus.opened and (gpu := gpus.place_of(self._device)):
+            _runtime.synchronize(gpu)
 
     def item(self, *index: Any) -> Any:
         """The only element, or the one at `index`, as a Python number."""
@@ -172,7 +174,7 @@ class ndarray(SparseMethods):
         """The values for NumPy, on the same memory unless `dtype` or `copy` forbids that."""
         # The buffer protocol has no code for bfloat16.
         can_share = self.dtype.name != "bfloat16" and (dtype is None or self.dtype == dtype)
-        can_share = can_share and self.stype == "default"
+        can_share = can_share and self.stype == "default" and not gpus.place_of(self._device)
         if can_share and not copy:
             # A part of a huge deferred array has no memory either.
             with contextlib.suppress(BufferError):
@@ -186,14 +188,8 @@ class ndarray(SparseMethods):
             raise error.ValueError(f"the array API version must be of 2021, got {api_version!r}")
         return np
 
-    def __dlpack__(self, *, stream: Any = None, copy: bool | None = None, **options: Any) -> Any:
-        if stream is not None:
-            raise error.ValueError(f"__dlpack__: the host has no streams, got {stream!r}")
-        source = arrays.computed(self.copy() if copy else self)
-        return _runtime.export_dlpack(source).__dlpack__(**options)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return (1, 0)
+    __dlpack__ = dlpack.export
+    __dlpack_device__ = dlpack.device_of
 
     def to_dlpack_for_write(self) -> Any:
         """See `npx.to_dlpack_for_write`."""

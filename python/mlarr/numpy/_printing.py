@@ -74,7 +74,8 @@ def array_str(array: ndarray) -> str:
         return _traced(array)
     if array.stype != "default":
         return _sparse(array)
-    return _values(array) if array.ndim else str(array.asnumpy())
+    values = _values(array) if array.ndim else str(array.asnumpy())
+    return f"{values} @{array.device}" if array.device.device_type == "gpu" else values
 
 
 def array_format(array: ndarray, spec: str) -> str:

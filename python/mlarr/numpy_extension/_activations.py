@@ -97,7 +97,9 @@ def _random_slopes(x: ndarray, low: float, high: float) -> Any:
         raise error.ValueError(f"leaky_relu: lower_bound {low} is above upper_bound {high}")
     if not modes.current.training:
         return (low + high) / 2
-    return low + (high - low) * ops.random_uniform(next_key(), shape=x.shape, dtype=x.dtype)
+    return low + (high - low) * ops.random_uniform(
+        next_key(x._device), shape=x.shape, dtype=x.dtype
+    )
 
 
 @nameable

@@ -38,7 +38,7 @@ def from_numpy(ndarray: numpy.ndarray[Any, Any], zero_copy: bool = True) -> ndar
 
 
 def to_dlpack_for_write(data: ndarray) -> Any:
-    """A DLPack capsule on the array's memory. Ops are synchronous, so it serves reading too."""
+    """A DLPack capsule on the array's memory, which serves reading too."""
     if not isinstance(data, ndarray):
         raise error.TypeError(f"to_dlpack: expected an mlarr array, got {type(data).__name__}")
     return data.__dlpack__()

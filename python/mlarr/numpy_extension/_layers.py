@@ -83,6 +83,6 @@ def dropout(
     if p == 0 or not (mode == "always" or modes.current.training):
         return arrays.reshaped(data, data.shape)
     shape = tuple(1 if axis in shared else size for axis, size in enumerate(data.shape))
-    kept = ops.random_uniform(next_key(), shape=shape, dtype=dtypes.FLOAT32) >= p
+    kept = ops.random_uniform(next_key(data._device), shape=shape, dtype=dtypes.FLOAT32) >= p
     wide, dtype = widened(data, "dropout")
     return arrays.converted(ops.where(kept, wide * (1 / (1 - p) if p < 1 else 0), 0), dtype)

@@ -1,5 +1,7 @@
 """Settings of the whole process."""
 
+from mlarr import _runtime
+from mlarr._core import gpus
 from mlarr._deferred import cells
 from mlarr.util import (
     is_np_array,
@@ -30,5 +32,10 @@ __all__ = [
 
 
 def waitall() -> None:
-    """Compute the deferred arrays, except huge fills and any over an eighth of the memory."""
+    """Compute the deferred arrays, except huge fills and any over an eighth of the memory.
+
+    Then wait for the GPUs, and raise if one of their kernels failed.
+    """
     cells.compute_all()
+    for gpu in [*gpus.opened]:
+        _runtime.synchronize(gpu)

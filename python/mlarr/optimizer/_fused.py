@@ -128,10 +128,14 @@ def _apply_dense(rule: Rule, members: Sequence[Member], numbers: Sequence[Any]) 
     for target, gradient in members:
         vectors = target.vectors
         if vectors[0].shape != (0,):
+            if gradient._device is not target.weight._device:
+                gradient = arrays.beside(target.weight, gradient)
             leaves = [*vectors, _runtime.view(gradient, 0, vectors[0].shape)]
-            groups.setdefault((target.layout, gradient.dtype), []).append(leaves)
+            groups.setdefault(
+                (target.layout, gradient.dtype, id(target.weight._device)), []
+            ).append(leaves)
     pattern = tuple([float if type(x) is float else x for x in numbers])
-    for (layout, dtype), group in groups.items():
+    for (layout, dtype, _), group in groups.items():
         for batch in itertools.batched(group, 1 if layout.is_large else _MOST_PER_LAUNCH):
             _traced(rule, layout, dtype, len(batch), pattern)([*itertools.chain(*batch), *numbers])
 

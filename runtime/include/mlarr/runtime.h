@@ -4,7 +4,7 @@
  * and leaves a message for mlarrLastError.
  *
  * Threads: any thread may call any function, and many may run one model at
- * once. Models stay usable in the child of a fork.
+ * once. Models on the CPU stay usable in the child of a fork.
  *
  * Trust: an artifact is native code. Checksums catch damage, not malice, so
  * load only files that you would link as a shared library.
@@ -70,6 +70,12 @@ enum {
   MLARR_ROW_SPARSE
 };
 
+/* Where memory is and code runs: MLARR_HOST, or MLARR_GPU(n) for CUDA's device
+ * number n. */
+typedef int32_t MlarrDevice;
+#define MLARR_HOST 0
+#define MLARR_GPU(number) ((number) + 1)
+
 /* A tensor in the machine's byte order. Zero the fields that you do not use:
  * `MlarrTensor x = {.data = p, .shape = s, .rank = 2, .dtype = MLARR_FLOAT32};`
  */
@@ -81,8 +87,8 @@ typedef struct MlarrTensor {
   MlarrDType dtype;
   /* The runtime's hold on an output. Not read in an input. */
   void *owner;
-  /* Where the memory is. Must be 0, the host. */
-  int32_t device;
+  /* Where `data` is. A sparse tensor is always on the host. */
+  MlarrDevice device;
 
   MlarrStorage storage;
   /* The rest is read only for a sparse tensor. `indexType` is that of the
@@ -96,6 +102,11 @@ typedef struct MlarrTensor {
 /* Frees all that an output points to, and zeroes the struct. Does nothing to a
  * tensor whose `owner` is null. */
 void mlarrTensorRelease(MlarrTensor *tensor);
+
+/* Copies a dense tensor to `device`, and waits until `source` has been read.
+ * The caller frees `copy` with mlarrTensorRelease. */
+MlarrStatus mlarrTensorCopy(const MlarrTensor *source, MlarrDevice device,
+                            MlarrTensor *copy);
 
 typedef struct MlarrDimension {
   /* A fixed size, or -1 if it may differ between calls. */
@@ -120,7 +131,7 @@ typedef struct MlarrEntry {
   const MlarrTensorSpec *outputs;
   int32_t inputCount;
   int32_t outputCount;
-  /* The target of the code in use, such as "x86-64-v3". */
+  /* The target of the code in use, such as "x86-64-v3" or "sm_90". */
   const char *target;
 } MlarrEntry;
 
@@ -135,6 +146,11 @@ typedef struct MlarrModel MlarrModel;
  * While the model lives the file may be deleted, or replaced by a rename, but
  * must not be rewritten in place. */
 MlarrStatus mlarrModelLoad(const char *path, MlarrModel **model);
+
+/* The same for any device. A GPU gets the best code for it, and copies of the
+ * weights and the state. A model never runs on another device instead. */
+MlarrStatus mlarrModelLoadOn(const char *path, MlarrDevice device,
+                             MlarrModel **model);
 
 /* No call on the model may be running. Its outputs stay valid. Accepts null. */
 void mlarrModelFree(MlarrModel *model);
@@ -151,7 +167,12 @@ MlarrStatus mlarrEntryCheck(const MlarrEntry *entry, const MlarrTensor *inputs,
  * are only read, and only during the call. On success the caller owns each of
  * `outputs` and frees it with mlarrTensorRelease. Output data is 64-byte
  * aligned, writable and shared with nothing. Once a thread has made a call,
- * more calls with the same shapes take no memory from the system. */
+ * more calls with the same shapes take no memory from the system.
+ *
+ * A model on a GPU copies the inputs that are on the host. If all are, so are
+ * the outputs. If one is on the GPU, dense outputs stay there, and the call may
+ * return while its work is still queued on mlarrGpuStream: that work reads the
+ * inputs on the GPU, and writes the outputs. */
 MlarrStatus mlarrEntryRun(const MlarrEntry *entry, const MlarrTensor *inputs,
                           int32_t inputCount, MlarrTensor *outputs,
                           int32_t outputCount);
@@ -181,6 +202,16 @@ MlarrStatus mlarrModelSeed(MlarrModel *model, uint64_t seed);
  * the one that was loaded, is replaced atomically. */
 MlarrStatus mlarrModelSave(const MlarrModel *model, const char *path);
 
+/* How many GPUs the NVIDIA driver offers; 0 if there is no driver. */
+MlarrStatus mlarrGpuCount(int32_t *count);
+
+/* The CUstream, in the GPU's primary context, on which all models queue their
+ * work. It takes turns with the legacy default stream. */
+MlarrStatus mlarrGpuStream(MlarrDevice gpu, void **stream);
+
+/* Waits for that stream, and reports a kernel's failure. */
+MlarrStatus mlarrGpuSynchronize(MlarrDevice gpu);
+
 /* How many threads share a loop, the caller included, for all models. Overrides
  * MLARR_NUM_THREADS. */
 MlarrStatus mlarrSetThreadCount(int32_t count);
@@ -190,7 +221,7 @@ MlarrStatus mlarrSetThreadCount(int32_t count);
  * this was called, and else by the dynamic linker's search. */
 MlarrStatus mlarrSetLapackFolder(const char *folder);
 
-/* Gives memory that is kept for later calls back to the system. */
+/* Gives memory that is kept for later calls back to the system and the GPUs. */
 MlarrStatus mlarrReleaseCachedMemory(void);
 
 #ifdef __cplusplus

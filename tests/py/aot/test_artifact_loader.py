@@ -168,10 +168,10 @@ def test_later_additions_are_passed_over(artifact):
     with edited_manifest(artifact) as manifest:
         manifest["a later addition"] = {"is": "ignored"}
         code = manifest["entries"][0]["code"]
-        code += [{"target": "sm_90", "kernels": {}}, {"target": "x86-64-v3", "abi": 2}]
+        code += [{"target": "tpu", "kernels": {}}, {"target": "x86-64-v3", "abi": 3}]
     check_affine(load(artifact), *affine_inputs())
     with edited_manifest(artifact) as manifest:
-        manifest["entries"][0]["code"][0]["abi"] = 2
+        manifest["entries"][0]["code"][0]["abi"] = 3
     with refused(ValueError, "needs a newer runtime"):
         load(artifact)
 
@@ -229,7 +229,7 @@ def test_a_c_program_uses_the_api(artifact, tmp_path):
         "2 main: input 'x' must have shape (batch, 3), got (-2, 3)",
         "2 main: input 'x' has null data",
         "2 main: input 'x' must have its data aligned to 4 bytes",
-        "3 main: input 'x' must be on device 0, got 1",
+        "3 main: input 'x' must be on the host, got gpu(0)",
         "3 main: input 'x' must have the storage default, got csr",
         "3 main: expected 2 inputs, got 1",
         "3 main: the number of outputs must be 2, got 1",

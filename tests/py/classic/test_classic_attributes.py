@@ -83,7 +83,7 @@ def test_inputs_and_outputs_follow_the_attributes():
         (lambda x: x.broadcast_to((None, 3)), TypeError, "broadcast_to: a size must be"),
         (lambda x: x.reshape(-5), ValueError, r"into \(-5,\)"),
         (lambda x: nd.split(x, 3, out=[x]), ValueError, "has 3 outputs, but out has 1"),
-        (lambda x: nd.zeros(2, ctx=mlarr.gpu()), NotImplementedError, "gpu"),
+        (lambda x: nd.zeros(2, ctx=mlarr.gpu(99)), RuntimeError, r"gpu\(99\)"),
         (lambda x: _classic.find("Proposal"), NotImplementedError, "no operator 'Proposal'"),
     ],
 )

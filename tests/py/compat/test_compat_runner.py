@@ -98,7 +98,7 @@ def test_mxnet_is_mlarr(folder):
         assert mxnet.gluon.nn.SymbolBlock is mxnet.gluon.SymbolBlock
         layer = mxnet.sym.relu(mxnet.sym.var("x"), attr={"__init__": mxnet.init.One()})
         assert layer.attr("__init__") == mxnet.init.One().dumps()
-        assert list(mxnet.test_utils.list_gpus()) == []
+        assert len(mxnet.test_utils.list_gpus()) == mxnet.context.num_gpus()
         with pytest.raises(AttributeError, match="mlarr.* does not have mxnet.io.Absent$"):
             mxnet.io.Absent
         with pytest.raises(ImportError, match="'absent' from 'mlarr'"):

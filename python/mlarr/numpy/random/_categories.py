@@ -41,7 +41,9 @@ def _steps(categories: Any) -> list[int]:
 def pick_categories(weights: ndarray, count: Any) -> ndarray:
     """`count` draws from each row of a matrix whose rows have a positive sum."""
     running = ops.cumsum(arrays.detached(weights), axis=1, reverse=False)
-    shares = ops.random_uniform(next_key(), shape=(weights.shape[0], count), dtype=FLOAT64)
+    shares = ops.random_uniform(
+        next_key(weights._device), shape=(weights.shape[0], count), dtype=FLOAT64
+    )
     # A share below 1 never rounds up to the total, so a category of weight 0 never comes.
     return ops.searchsorted(running, shares * running[:, -1:], right=True)
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from mlarr import _runtime, error
-from mlarr._core import arrays, dtypes, ops
+from mlarr._core import arrays, dtypes, gpus, ops
 from mlarr._core.arguments import Shape, as_shape, is_array
 from mlarr._core.dtypes import DType, as_dtype
 from mlarr._graph.size import Size, is_one
-from mlarr.device import Device, check_device, placed
+from mlarr.device import Device, check_device, chosen_gpu, placed
 from mlarr.numpy._ndarray import ndarray
 from mlarr.random import next_key
 
@@ -90,6 +90,7 @@ class Draw:
         if out is not None and not is_array(out):
             raise error.TypeError(f"{op}: out must be an mlarr array, got {type(out).__name__}")
         self.op, self.out, self.devices = op, out, devices
+        self.gpu = chosen_gpu(op, *devices, None if out is None else out._device)
         self.dtype = as_dtype(dtype, op, default if out is None else out.dtype)
         if default is None and not dtypes.is_float(self.dtype):
             raise error.TypeError(f"{op}: dtype must be a float type, got {self.dtype}")
@@ -110,13 +111,14 @@ class Draw:
         value = as_parameter(value, self.op)
         if is_array(value):
             self._admit(name, value.shape)
+            self.gpu = self.gpu or gpus.place_of(value._device)
         if rule is not None:
             check(self.op, name, value, rule)
         return as_tensor(value, self.wide if dtype is None else dtype)
 
     def sample(self, op: _runtime.Op, *parameters: ndarray, dtype: DType | None = None) -> ndarray:
         dtype = self.wide if dtype is None else dtype
-        return op(next_key(), *parameters, shape=self.shape, dtype=dtype)
+        return op(next_key(self.gpu), *parameters, shape=self.shape, dtype=dtype)
 
     def deliver(self, values: ndarray) -> ndarray:
         result = placed(arrays.converted(values, self.dtype), self.op, *self.devices)

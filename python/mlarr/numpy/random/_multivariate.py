@@ -79,7 +79,7 @@ def multivariate_normal(
 
     wide = dtypes.promote(dtype, dtypes.FLOAT32)
     mixing = arrays.converted(root, wide).swapaxes(-1, -2)
-    noise = ops.random_normal(next_key(), shape=shape, dtype=wide)
+    noise = ops.random_normal(next_key(cov._device), shape=shape, dtype=wide)
     if cov.ndim > 2:
         noise = arrays.reshaped(noise, (*shape[:-1], 1, shape[-1]))
     draws = arrays.reshaped(noise @ mixing, shape) + arrays.converted(mean, wide)

@@ -28,8 +28,8 @@ def _population(value: Any, op: str) -> tuple[ndarray | None, Any]:
     return None, as_shape(as_size(value, op, "a population that is no array"), op)[0]
 
 
-def _order(count: Any) -> ndarray:
-    ranks = ops.random_bits(next_key(), shape=(count,), dtype=UINT64)
+def _order(count: Any, device: Device | None) -> ndarray:
+    ranks = ops.random_bits(next_key(device), shape=(count,), dtype=UINT64)
     return ops.argsort(ranks, axis=0, descending=False)
 
 
@@ -40,7 +40,7 @@ def _take(rows: ndarray | None, positions: ndarray) -> ndarray:
 def permutation(x: Any) -> ndarray:
     """The rows of `x`, or the integers below it, in a random order."""
     rows, count = _population(x, "permutation")
-    return _take(rows, _order(count))
+    return _take(rows, _order(count, getattr(rows, "_device", None)))
 
 
 def shuffle(x: ndarray) -> None:
@@ -49,7 +49,7 @@ def shuffle(x: ndarray) -> None:
         given = "a 0-d array" if is_array(x) else type(x).__name__
         raise error.TypeError(f"shuffle: x must be an mlarr array with rows, got {given}")
     arrays.check_writable(x, "shuffle")
-    arrays.overwrite(x, _take(x, _order(x.shape[0])))
+    arrays.overwrite(x, _take(x, _order(x.shape[0], x._device)))
 
 
 def _weighted(p: Any, population: Any, count: Any, replace: bool) -> ndarray:
@@ -64,7 +64,7 @@ def _weighted(p: Any, population: Any, count: Any, replace: bool) -> ndarray:
     wanted = as_tensor(count, INT64)
     arrays.require(possible >= wanted, error.ValueError, message, wanted, possible)
     # Clocks that ring at these rates ring in the order of successive draws.
-    times = ops.random_exponential(next_key(), shape=(population,), dtype=FLOAT64)
+    times = ops.random_exponential(next_key(weights._device), shape=(population,), dtype=FLOAT64)
     return ops.argsort(ops.log(times) - ops.log(weights), axis=0, descending=False)[:count]
 
 
@@ -103,7 +103,7 @@ def choice(
         positions = _weighted(p, population, count, replace)
     elif replace:
         bounds = as_tensor(0, INT64), as_tensor(population - 1, INT64)
-        positions = ops.random_integer(next_key(), *bounds, shape=shape, dtype=INT64)
+        positions = ops.random_integer(next_key(draw.gpu), *bounds, shape=shape, dtype=INT64)
     else:
-        positions = _order(population)[:count]
+        positions = _order(population, draw.gpu)[:count]
     return draw.deliver(_take(rows, arrays.reshaped(positions, shape)))
