@@ -36,6 +36,7 @@ def Mlarr_FilterGradientOp : Mlarr_RuledOp<"filter_gradient", "filterGradient"> 
   let arguments = !con((ins Mlarr_Tensor:$input, Mlarr_Tensor:$cotangent), Mlarr_PaddedSliding);
 }
 
+// An `i16` input and `i8` panels give `f32`, through exact sums of integers.
 def Mlarr_FilterCallOp : Mlarr_Op<"filter_call"> {
   let summary = "`packed_filter`, or with `gradient` a `filter_gradient`, on flat buffers";
   let description = [{
@@ -43,7 +44,7 @@ def Mlarr_FilterCallOp : Mlarr_Op<"filter_call"> {
     input with its number of windows.
   }];
   let arguments = !con(
-      (ins MemRefRankOf<[F32, F64], [1]>:$input, MemRefRankOf<[F32, F64], [1]>:$factor,
+      (ins MemRefRankOf<[F32, F64, I16], [1]>:$input, MemRefRankOf<[F32, F64, I8], [1]>:$factor,
            MemRefRankOf<[F32, F64], [1]>:$output, Variadic<Index>:$sizes, UnitAttr:$gradient),
       Mlarr_PaddedSliding);
   let assemblyFormat = [{

@@ -1,6 +1,7 @@
 #include "dialect/ir/Expr.h"
 #include "lowering/aot/Constants.h"
 #include "lowering/aot/Passes.h"
+#include "lowering/graph/Integers.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -117,6 +118,9 @@ void foldScales(Layer layer, const Constants &constants) {
     weights = weights.drop_back();
   if (!(element.isF32() || element.isF64()) ||
       !llvm::all_of(weights, isConstant))
+    return;
+  // Scaled, a quantized weight would no longer be integers.
+  if (isCastFrom(weights[0], kIntegerWeights))
     return;
   SmallVector<OpOperand *> steps = findSteps(layer, constants);
   if (llvm::none_of(steps, [](OpOperand *use) {

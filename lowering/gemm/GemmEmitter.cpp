@@ -25,7 +25,8 @@ Blocking::Blocking(const Target &target, Type element) {
 void GemmEmitter::outline(const Twine &name, ArrayRef<Val *> arguments,
                           function_ref<void()> body) {
   std::string symbol =
-      ("mlarr.gemm." + name + ".f" + Twine(element.getIntOrFloatBitWidth()))
+      ("mlarr.gemm." + name + (element.isInteger() ? ".i" : ".f") +
+       Twine(element.getIntOrFloatBitWidth()))
           .str();
   SmallVector<Value> passed;
   for (Val *argument : arguments)

@@ -44,8 +44,8 @@ public:
   GemmEmitter(mlir::OpBuilder &builder, mlir::Location loc,
               const Target &target, mlir::Type element,
               mlir::SymbolTable &symbols)
-      : Emitter(builder, loc), element(element), blocking(target, element),
-        symbols(symbols) {}
+      : Emitter(builder, loc), target(target), element(element),
+        blocking(target, element), symbols(symbols) {}
 
   /// Calls the private function `name`, and has `body` define it if the module
   /// lacks it. While `body` runs, each of `arguments` is the function's
@@ -59,6 +59,7 @@ public:
   Val mulAdd(Val a, Val b, Val c);
   Vals zeroVectors(int64_t count);
 
+  const Target target;
   const mlir::Type element;
   const Blocking blocking;
 

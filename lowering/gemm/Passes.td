@@ -9,7 +9,8 @@ def LowerContractions : Pass<"mlarr-lower-contractions", "mlir::ModuleOp"> {
     private functions that all products of one element type share. Static shapes
     emit only the functions that they reach.
 
-    A `mlarr.filter_call` is lowered likewise, to direct or Winograd routines.
+    A `mlarr.filter_call` is lowered likewise, to direct, Winograd or integer
+    routines.
 
     Other products, and tiny static ones, lose the attribute and stay ordinary
     reductions. An operand that is contiguous along neither of its matrix axes
@@ -20,7 +21,7 @@ def LowerContractions : Pass<"mlarr-lower-contractions", "mlir::ModuleOp"> {
   ];
   let dependentDialects = [
     "mlir::arith::ArithDialect", "mlir::func::FuncDialect",
-    "mlir::memref::MemRefDialect", "mlir::scf::SCFDialect",
-    "mlir::vector::VectorDialect"
+    "mlir::LLVM::LLVMDialect", "mlir::memref::MemRefDialect",
+    "mlir::scf::SCFDialect", "mlir::vector::VectorDialect"
   ];
 }

@@ -5,6 +5,7 @@
 
 #include "lowering/gemm/Kernels.h"
 #include "lowering/gemm/filters/Filters.h"
+#include "lowering/gemm/integer/IntegerFilter.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -36,6 +37,19 @@ void callEveryRoutine(GemmEmitter &e) {
   }
 }
 
+void callIntegerRoutines(GemmEmitter &e) {
+  Val size = e.index(1);
+  auto buffer = [&](Type element) { return flatten(e.alloc(element, size)); };
+  FilterAxis axis = {size, size, size, size, size, size};
+  emitIntegerFilter(e, {buffer(e.element),
+                        buffer(e.builder.getI8Type()),
+                        buffer(e.builder.getF32Type()),
+                        size,
+                        size,
+                        size,
+                        {axis, axis, axis}});
+}
+
 } // namespace
 
 void defineGemmRoutines(ModuleOp module, const Target &target) {
@@ -48,6 +62,9 @@ void defineGemmRoutines(ModuleOp module, const Target &target) {
     GemmEmitter e(builder, module.getLoc(), target, element, symbols);
     callEveryRoutine(e);
   }
+  GemmEmitter e(builder, module.getLoc(), target, builder.getI16Type(),
+                symbols);
+  callIntegerRoutines(e);
   caller.erase();
 }
 

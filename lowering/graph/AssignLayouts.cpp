@@ -1,4 +1,5 @@
 #include "dialect/ir/Filters.h"
+#include "lowering/graph/Integers.h"
 #include "lowering/graph/Passes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -118,9 +119,11 @@ private:
       return {};
     auto isOne = [](int64_t number) { return number == 1; };
     bool isProduct = llvm::all_of(sliding.kernel, isOne);
-    // With one tap, either layout is a matrix product.
-    if (isProduct && (!lastOf.contains(op.getInput()) ||
-                      std::is_same_v<Op, DeconvolutionOp>))
+    // With one tap, either layout is a matrix product, but only this one has
+    // integer kernels.
+    bool gains = lastOf.contains(op.getInput()) ||
+                 isCastFrom(op.getWeight(), kIntegerWeights);
+    if (isProduct && (!gains || std::is_same_v<Op, DeconvolutionOp>))
       return {};
 
     Expr x = widened(last(op.getInput(), rank));

@@ -43,6 +43,16 @@ def PackFactors : Pass<"mlarr-pack-factors", "mlir::ModuleOp"> {
   }];
 }
 
+def ExposeIntegerFactors : Pass<"mlarr-expose-integer-factors", "mlir::ModuleOp"> {
+  let summary = "Prepare the products of quantized layers for integer kernels";
+  let description = [{
+    Takes each `f32` `packed_filter` or `matmul` of matrices whose left operand
+    is cast from `i8`, `ui8` or `i16`, and whose right one from `i8`, with only
+    reshapes, transposes, slices and gathers in between. It becomes a
+    `packed_filter` directly on the two casts, which a back end may skip.
+  }];
+}
+
 def DifferentiateOps : Pass<"mlarr-differentiate-ops", "mlir::ModuleOp"> {
   let summary = "Expand `gradient` by reverse-mode differentiation";
   let description = [{

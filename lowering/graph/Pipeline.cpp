@@ -25,6 +25,7 @@ void buildGraphPipeline(OpPassManager &pm) {
   pm.addPass(createPackFactors());
   pm.addPass(createNarrowOps());
   pm.addPass(createSinkBroadcasts());
+  pm.addPass(createExposeIntegerFactors());
   pm.addPass(createCheckPrimitives());
 }
 

@@ -44,7 +44,7 @@ llvm::Error writeSource(llvm::raw_ostream &source) {
   registerDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   mlirRegisterAllLLVMTranslations(wrap(&context));
-  context.loadDialect<arith::ArithDialect, func::FuncDialect,
+  context.loadDialect<arith::ArithDialect, func::FuncDialect, LLVM::LLVMDialect,
                       memref::MemRefDialect, scf::SCFDialect,
                       vector::VectorDialect>();
 

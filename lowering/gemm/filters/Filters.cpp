@@ -1,6 +1,7 @@
 #include "lowering/gemm/filters/Filters.h"
 
 #include "lowering/cpu/Tasks.h"
+#include "lowering/gemm/integer/IntegerFilter.h"
 
 using namespace mlir;
 
@@ -59,6 +60,8 @@ void emitFilterCall(GemmEmitter &e, FilterCallOp op) {
   Filtering f = readFiltering(e, op);
   bool isGradient = op.getGradient();
   Val results = f.filters * (isGradient ? f.channels : f.pixels());
+  if (e.element.isInteger())
+    return e.when(results > 0, [&] { emitIntegerFilter(e, f); });
   Val isDone = e.choose(
       suitsWinograd(e, op, f) & (f.batch > 0),
       [&] {

@@ -15,18 +15,6 @@ constexpr int64_t kMaxGatheredDepth = 768;
 /// The fewest rows that keep two multipliers busy.
 constexpr int64_t kShortStripRows = 4;
 
-/// The buffer from `offset` on. Its address is computed once, outside loops.
-Val startingAt(Val buffer, Val offset) {
-  Emitter &e = buffer.emitter();
-  OpFoldResult size = e.builder.getIndexAttr(1),
-               start = OpFoldResult(offset.value());
-  auto type = MemRefType::get(
-      {1}, buffer.elementType(),
-      StridedLayoutAttr::get(e.builder.getContext(), ShapedType::kDynamic, 1));
-  return e(e.create<memref::ReinterpretCastOp>(type, buffer, start,
-                                               ArrayRef(size), ArrayRef(size)));
-}
-
 /// The columns of one register tile, over a part of the depth.
 struct Block {
   Gathered left;
@@ -168,6 +156,17 @@ void emitGatheredProduct(GemmEmitter &e, Gathered left, Panels right, Rows c,
              &right.buffer, &right.offset, &right.stride, &c.buffer, &c.offset,
              &c.stride, &m, &n, &k, &accumulate},
             body);
+}
+
+Val startingAt(Val buffer, Val offset) {
+  Emitter &e = buffer.emitter();
+  OpFoldResult size = e.builder.getIndexAttr(1),
+               start = OpFoldResult(offset.value());
+  auto type = MemRefType::get(
+      {1}, buffer.elementType(),
+      StridedLayoutAttr::get(e.builder.getContext(), ShapedType::kDynamic, 1));
+  return e(e.create<memref::ReinterpretCastOp>(type, buffer, start,
+                                               ArrayRef(size), ArrayRef(size)));
 }
 
 Val allocateTable(GemmEmitter &e, Val size) {

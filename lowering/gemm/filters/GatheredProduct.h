@@ -23,6 +23,9 @@ struct Panels {
 void emitGatheredProduct(GemmEmitter &e, Gathered left, Panels right, Rows c,
                          Val m, Val n, Val k, Val accumulate);
 
+/// The buffer from `offset` on. Its address is computed once, outside loops.
+Val startingAt(Val buffer, Val offset);
+
 /// A thread's table of `size` offsets.
 Val allocateTable(GemmEmitter &e, Val size);
 /// Sets `count` entries from `at` on to `first`, `first + step`, ...

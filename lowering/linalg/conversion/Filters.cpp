@@ -1,5 +1,6 @@
 // Filters become calls on buffers, which the back end tiles for its target.
 
+#include "lowering/graph/Integers.h"
 #include "lowering/linalg/conversion/Loops.h"
 
 using namespace mlir;
@@ -7,22 +8,46 @@ using namespace mlir;
 namespace mlarr::conversion {
 namespace {
 
+/// What `operand` is a cast of, if that has one of `dtypes`.
+std::optional<Tensor> integerSource(Converter &c, Value operand,
+                                    ArrayRef<DType> dtypes) {
+  auto cast = operand.getDefiningOp<CastOp>();
+  if (cast && cast.getDtype().isF32() &&
+      llvm::is_contained(dtypes, c[cast.getInput()].dtype))
+    return c[cast.getInput()];
+  return std::nullopt;
+}
+
+/// The integers behind both operands, or else the operands.
+std::pair<Tensor, Tensor> factorsOf(Converter &c, PackedFilterOp op) {
+  auto input = integerSource(c, op.getInput(), kIntegerInputs);
+  auto panels = integerSource(c, op.getPanels(), kIntegerWeights);
+  if (input && panels)
+    return {c.cast(*input, DType::Int16), *panels};
+  return {c[op.getInput()], c[op.getPanels()]};
+}
+
+std::pair<Tensor, Tensor> factorsOf(Converter &c, FilterGradientOp op) {
+  return {c[op.getInput()], c[op.getCotangent()]};
+}
+
 /// `windows` counts those along each axis of the input.
 template <typename Op>
 Tensor callFilter(Converter &c, Op op, ArrayRef<Val> windows, Val filters,
                   ArrayRef<Val> resultSizes) {
-  Tensor input = c[op.getInput()];
+  auto [input, second] = factorsOf(c, op);
+  DType dtype = c[op.getInput()].dtype;
   Vals sizes = {input.sizes.front(), input.sizes.back(), filters};
   for (auto [axis, count] : llvm::enumerate(windows))
     sizes.append({input.sizes[axis + 1], count});
   Value image = flatBuffer(c, input);
-  Value factor = flatBuffer(c, c[op->getOperand(1)]);
-  Value result = newBuffer(c, input.dtype, resultSizes);
+  Value factor = flatBuffer(c, second);
+  Value result = newBuffer(c, dtype, resultSizes);
   c.e.create<FilterCallOp>(image, factor, result, Emitter::unwrap(sizes),
                            std::is_same_v<Op, FilterGradientOp>, op.getKernel(),
                            op.getStrides(), op.getDilations(),
                            op.getPadBefore(), op.getPadAfter());
-  return asTensor(c, result, input.dtype, resultSizes);
+  return asTensor(c, result, dtype, resultSizes);
 }
 
 } // namespace

@@ -34,3 +34,16 @@ func.func @narrow(%x: tensor<?x3xf16>, %w: tensor<4x3xf16> {mlarr.constant},
   %z = mlarr.multiply %y, %c : (tensor<?x4xf16>, tensor<4xf16>) -> tensor<?x4xf16>
   return %z : tensor<?x4xf16>
 }
+
+// A quantized weight stays integers.
+// CHECK-LABEL: func @quantized
+// CHECK-NEXT: %[[W:.*]] = mlarr.cast %arg1
+// CHECK-NEXT: mlarr.fully_connected %arg0, %[[W]] :
+// CHECK-NEXT: mlarr.multiply
+func.func @quantized(%x: tensor<?x3xf32>, %q: tensor<4x3xi8> {mlarr.constant},
+                     %c: tensor<4xf32> {mlarr.constant}) -> tensor<?x4xf32> {
+  %w = mlarr.cast %q {dtype = f32} : (tensor<4x3xi8>) -> tensor<4x3xf32>
+  %y = mlarr.fully_connected %x, %w : (tensor<?x3xf32>, tensor<4x3xf32>) -> tensor<?x4xf32>
+  %z = mlarr.multiply %y, %c : (tensor<?x4xf32>, tensor<4xf32>) -> tensor<?x4xf32>
+  return %z : tensor<?x4xf32>
+}
