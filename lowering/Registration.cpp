@@ -5,6 +5,7 @@
 #include "lowering/aot/Passes.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/gemm/Passes.h"
+#include "lowering/gpu/Pipelines.h"
 #include "lowering/graph/Passes.h"
 #include "lowering/linalg/Passes.h"
 #include "lowering/math/Passes.h"
@@ -25,6 +26,7 @@ void mlarr::registerPasses() {
   registerAotPasses();
   registerCpuLowering();
   registerGemmPasses();
+  registerGpuLowering();
   registerLinalgLowering();
   registerGraphLowering();
   registerMathPasses();

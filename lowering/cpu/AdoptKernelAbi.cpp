@@ -2,6 +2,7 @@
 #include "lowering/cpu/Buffers.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/cpu/Services.h"
+#include "lowering/gpu/threads/Device.h"
 #include "runtime/include/mlarr/kernel_abi.h"
 
 #include <cstddef>
@@ -103,12 +104,7 @@ LogicalResult makeEntryPoint(func::FuncOp function) {
 
 /// The address of a constant copy of `text` that ends in NUL.
 Value cString(Emitter &e, SymbolTable &symbols, StringRef text) {
-  std::string bytes = text.str() + '\0';
-  auto type = LLVM::LLVMArrayType::get(e.builder.getI8Type(), bytes.size());
-  auto global = OpBuilder(e.builder.getContext())
-                    .create<LLVM::GlobalOp>(e.loc, type, /*isConstant=*/true,
-                                            LLVM::Linkage::Private, "message",
-                                            e.builder.getStringAttr(bytes));
+  LLVM::GlobalOp global = stringConstant(e.loc, "message", text);
   symbols.insert(global);
   return e.create<LLVM::AddressOfOp>(global);
 }
@@ -190,8 +186,10 @@ LogicalResult useServices(func::FuncOp function, SymbolTable &symbols) {
       if (isa<RaiseOp>(op))
         return op->emitError("a parallel loop cannot raise an error");
     } else if (auto alloc = dyn_cast<memref::AllocOp>(op)) {
-      allocateThrough(offsetof(MlarrServices, allocate), alloc,
-                      itemSizeOf(alloc.getType()));
+      allocateThrough(alloc->hasAttr(device::kHostAttr)
+                          ? offsetof(MlarrServices, allocateHost)
+                          : offsetof(MlarrServices, allocate),
+                      alloc, itemSizeOf(alloc.getType()));
     } else if (auto dealloc = dyn_cast<memref::DeallocOp>(op)) {
       replaceDealloc(dealloc);
     } else if (auto raise = dyn_cast<RaiseOp>(op)) {

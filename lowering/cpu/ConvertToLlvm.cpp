@@ -110,6 +110,7 @@ struct ConvertToLlvmPass : impl::ConvertToLlvmBase<ConvertToLlvmPass> {
     }
     LLVMConversionTarget legal(getContext());
     legal.addLegalOp<ModuleOp>();
+    legal.addLegalDialect("nvvm");
     if (failed(applyFullConversion(module, legal, conversion->patterns)) ||
         failed(removeCasts(module)))
       return signalPassFailure();

@@ -1,3 +1,4 @@
+#include "lowering/cpu/Assignments.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/cpu/generics/Schedules.h"
 
@@ -11,29 +12,6 @@ namespace mlarr {
 #include "lowering/cpu/Passes.h.inc"
 
 namespace {
-
-/// Writes `source`, a scalar or a buffer of the same shape, to `destination`.
-void emitAssignment(Emitter &e, Value source, Value destination) {
-  unsigned rank = cast<MemRefType>(destination.getType()).getRank();
-  bool isCopy = isa<MemRefType>(source.getType());
-  SmallVector<Value> inputs(isCopy, source);
-  e.create<linalg::GenericOp>(
-      inputs, destination,
-      SmallVector<AffineMap>(1 + isCopy,
-                             e.builder.getMultiDimIdentityMap(rank)),
-      SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel),
-      [&](OpBuilder &builder, Location loc, ValueRange elements) {
-        builder.create<linalg::YieldOp>(loc, isCopy ? elements[0] : source);
-      });
-}
-
-void replaceFill(linalg::FillOp fill) {
-  OpBuilder builder(fill);
-  Emitter e(builder, fill.getLoc());
-  Type element = getElementTypeOrSelf(fill.output());
-  emitAssignment(e, e(fill.value()).to(element), fill.output());
-  fill.erase();
-}
 
 /// A result may share the memory of an argument, which makes its copy free.
 void replaceCopy(memref::CopyOp copy) {
@@ -58,17 +36,6 @@ LogicalResult lower(linalg::GenericOp op, const Target &target) {
     emitElementwise(nest);
   op.erase();
   return success();
-}
-
-/// Such as those that only gave a loop its extent.
-void eraseUnusedBuffers(ModuleOp module) {
-  module.walk([](memref::DeallocOp release) {
-    auto alloc = release.getMemref().getDefiningOp<memref::AllocOp>();
-    if (alloc && alloc->hasOneUse()) {
-      release.erase();
-      alloc.erase();
-    }
-  });
 }
 
 struct LowerGenericsPass : impl::LowerGenericsBase<LowerGenericsPass> {

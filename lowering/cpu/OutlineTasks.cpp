@@ -1,4 +1,5 @@
 #include "lowering/cpu/Buffers.h"
+#include "lowering/cpu/FunctionTable.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/cpu/Services.h"
 #include "lowering/cpu/Tasks.h"
@@ -122,40 +123,6 @@ Value moveBody(Emitter &caller, scf::ParallelOp loop, func::FuncOp task) {
   return environment.fill();
 }
 
-/// The tasks of a module. The layers of a network repeat the same loops.
-class TaskTable {
-public:
-  explicit TaskTable(ModuleOp module) : symbols(module) {}
-
-  /// Adds `task` to the module, or erases it and returns an equal one.
-  func::FuncOp intern(func::FuncOp task) {
-    llvm::hash_code hash(0);
-    task.getBody().walk([&](Operation *op) {
-      hash = llvm::hash_combine(hash,
-                                OperationEquivalence::computeHash(
-                                    op, OperationEquivalence::ignoreHashValue,
-                                    OperationEquivalence::ignoreHashValue,
-                                    OperationEquivalence::IgnoreLocations));
-    });
-    SmallVector<func::FuncOp> &similar = tasks[hash];
-    for (func::FuncOp other : similar)
-      if (OperationEquivalence::isRegionEquivalentTo(
-              &task.getBody(), &other.getBody(),
-              OperationEquivalence::IgnoreLocations)) {
-        task.erase();
-        return other;
-      }
-    task.setName("task" + std::to_string(count++));
-    symbols.insert(task);
-    return similar.emplace_back(task);
-  }
-
-private:
-  SymbolTable symbols;
-  DenseMap<llvm::hash_code, SmallVector<func::FuncOp>> tasks;
-  int count = 0;
-};
-
 void makeSerial(scf::ParallelOp loop) {
   OpBuilder builder(loop);
   auto serial =
@@ -168,7 +135,7 @@ void makeSerial(scf::ParallelOp loop) {
   loop.erase();
 }
 
-LogicalResult outline(scf::ParallelOp loop, TaskTable &table) {
+LogicalResult outline(scf::ParallelOp loop, FunctionTable &table) {
   if (loop.getNumLoops() != 1 || loop.getNumReductions())
     return loop.emitError("a parallel loop has one dimension and no results");
   OpBuilder builder(loop);
@@ -191,7 +158,7 @@ LogicalResult outline(scf::ParallelOp loop, TaskTable &table) {
       builder.getFunctionType({pointer, pointer, index, index}, {}));
   task.setPrivate();
   Value environment = moveBody(e, loop, task);
-  task = table.intern(task);
+  task = table.intern(task, "task");
 
   if (count.constant() && count.constant() <= grain.constant() &&
       scratchBytes->constant() == 0) {
@@ -215,7 +182,7 @@ struct OutlineTasksPass : impl::OutlineTasksBase<OutlineTasksPass> {
       loops.push_back(loop);
       return WalkResult::skip();
     });
-    TaskTable table(getOperation());
+    FunctionTable table(getOperation());
     for (scf::ParallelOp loop : loops)
       if (failed(outline(loop, table)))
         return signalPassFailure();

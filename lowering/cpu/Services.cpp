@@ -51,6 +51,15 @@ Value constantI64(Emitter &e, int64_t value) {
   return e.create<LLVM::ConstantOp>(e.builder.getI64IntegerAttr(value));
 }
 
+LLVM::GlobalOp stringConstant(Location loc, StringRef name, StringRef text) {
+  OpBuilder builder(loc.getContext());
+  std::string bytes = text.str() + '\0';
+  auto type = LLVM::LLVMArrayType::get(builder.getI8Type(), bytes.size());
+  return builder.create<LLVM::GlobalOp>(loc, type, /*isConstant=*/true,
+                                        LLVM::Linkage::Private, name,
+                                        builder.getStringAttr(bytes));
+}
+
 Value addBytes(Emitter &e, Value pointer, int64_t bytes) {
   if (!bytes)
     return pointer;

@@ -6,12 +6,20 @@
 
 #include "lowering/support/Emitter.h"
 
+namespace mlir::LLVM {
+class GlobalOp;
+} // namespace mlir::LLVM
+
 namespace mlarr {
 
 mlir::Type pointerType(Emitter &e);
 /// Views a value as its type before or after the conversion to LLVM.
 mlir::Value castTo(Emitter &e, mlir::Type type, mlir::Value value);
 mlir::Value constantI64(Emitter &e, int64_t value);
+
+/// A private global with `text` and a NUL, in no module yet.
+mlir::LLVM::GlobalOp stringConstant(mlir::Location loc, llvm::StringRef name,
+                                    llvm::StringRef text);
 
 mlir::Value addBytes(Emitter &e, mlir::Value pointer, int64_t bytes);
 /// Reads a value of `type`, which may be `index`, at `bytes` past `pointer`.

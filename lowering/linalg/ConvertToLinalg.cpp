@@ -1,6 +1,7 @@
 // One walk in program order. The dialect conversion driver would take longer
 // to set up than a small kernel takes to convert.
 
+#include "lowering/gpu/ops/Ops.h"
 #include "lowering/linalg/Passes.h"
 #include "lowering/linalg/conversion/Converter.h"
 
@@ -87,6 +88,9 @@ LogicalResult convertOp(Converter &c, Operation *op) {
   };
   if (ScalarRule rule = scalarRuleOf(op->getName()))
     return define(convertElementwise(c, op, rule));
+  if (device::gpuOf(op))
+    if (std::optional<Tensor> tensor = device::convertLoopingOp(c, op))
+      return define(*tensor);
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<IotaOp, FromSizeOp, BroadcastToOp, ReshapeOp, TransposeOp, SliceOp,
             ConcatenateOp, UpdateOp, SumOp, ProdOp, MaxOp, MinOp, ArgmaxOp,

@@ -7,6 +7,10 @@
 
 namespace mlarr {
 
+/// The C name of the function that `op` computes, unless LLVM has exact
+/// instructions for it or it is no math op.
+std::optional<llvm::StringRef> functionOf(mlir::Operation *op);
+
 // Elementary.cpp: inline code for f32, within 2 ULP.
 Val emitErfF32(MathEmitter &m, Val x);
 Val emitExpF32(MathEmitter &m, Val x);

@@ -17,12 +17,6 @@ namespace mlarr {
 #define GEN_PASS_DEF_LOWERMATH
 #include "lowering/math/Passes.h.inc"
 
-namespace {
-
-using Unary = Val (*)(MathEmitter &, Val);
-
-/// The C name of the function that `op` computes, unless LLVM has exact
-/// instructions for it or it is no math op.
 std::optional<StringRef> functionOf(Operation *op) {
   if (auto call = dyn_cast<MathCallOp>(op))
     return call.getFunction();
@@ -38,6 +32,10 @@ std::optional<StringRef> functionOf(Operation *op) {
     return std::nullopt;
   return op->getName().stripDialect();
 }
+
+namespace {
+
+using Unary = Val (*)(MathEmitter &, Val);
 
 /// The accuracy tag of a SLEEF function that is right for every argument.
 std::optional<StringRef> sleefAccuracy(StringRef name, size_t arity) {
@@ -97,7 +95,7 @@ std::optional<Val> emitFunction(MathEmitter &m, StringRef name,
     if (std::optional<Val> result = emitUnary(m, name, x[0]))
       return result;
   if (std::optional<StringRef> accuracy = sleefAccuracy(name, x.size()))
-    return m.sleef(name, x, *accuracy);
+    return m.library(name, x, *accuracy);
   return std::nullopt;
 }
 

@@ -70,8 +70,8 @@ Val MathEmitter::repair(Val usual, Val rare, function_ref<Val()> repaired) {
       [&] { return Vals{usual}; })[0];
 }
 
-Val MathEmitter::sleef(StringRef name, ArrayRef<Val> operands,
-                       StringRef accuracy) {
+Val MathEmitter::library(StringRef name, ArrayRef<Val> operands,
+                         StringRef accuracy) {
   int64_t lanes = operands[0].lanes();
   int64_t width =
       target.lanes(operands[0].elementType().getIntOrFloatBitWidth());
@@ -101,16 +101,21 @@ Val MathEmitter::callSleef(StringRef name, ArrayRef<Val> registers,
       llvm::formatv("Sleef_{0}{1}{2}{3}_{4}{5}", version, name,
                     first.elementType().isF32() ? "f" : "d", first.lanes(),
                     accuracy, sleefExtension(target));
+  return call(symbol, registers);
+}
+
+Val MathEmitter::call(StringRef symbol, ArrayRef<Val> operands) {
+  Val first = operands[0];
   auto callee = symbols.lookup<func::FuncOp>(symbol);
   if (!callee) {
-    SmallVector<Type> inputs(registers.size(), first.type());
+    SmallVector<Type> inputs(operands.size(), first.type());
     callee = func::FuncOp::create(
         loc, symbol, builder.getFunctionType(inputs, first.type()));
     callee.setPrivate();
     callee->setAttr("llvm.readnone", builder.getUnitAttr());
     symbols.insert(callee);
   }
-  return (*this)(create<func::CallOp>(callee, unwrap(registers)).getResult(0));
+  return (*this)(create<func::CallOp>(callee, unwrap(operands)).getResult(0));
 }
 
 } // namespace mlarr

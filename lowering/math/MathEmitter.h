@@ -18,6 +18,7 @@ public:
   MathEmitter(mlir::OpBuilder &builder, mlir::Location loc, Target target,
               mlir::SymbolTable &symbols)
       : Emitter(builder, loc), target(target), symbols(symbols) {}
+  virtual ~MathEmitter() = default;
 
   /// `a * b + c`, rounded once if the target can.
   Val mulAdd(Val a, Operand b, Operand c);
@@ -32,12 +33,17 @@ public:
   /// `repaired` runs only if some lane needs it.
   Val repair(Val usual, Val rare, llvm::function_ref<Val()> repaired);
 
-  /// Calls SLEEF once for each register of the operands. `accuracy` is the tag
-  /// in its symbols: "u10" is within 1.0 ULP, and exact functions have none.
-  Val sleef(llvm::StringRef name, llvm::ArrayRef<Val> operands,
-            llvm::StringRef accuracy = "u10");
+  /// On a CPU, calls SLEEF once for each register of the operands. `accuracy`
+  /// is the tag in its symbols: "u10" is within 1.0 ULP, and exact functions
+  /// have none.
+  virtual Val library(llvm::StringRef name, llvm::ArrayRef<Val> operands,
+                      llvm::StringRef accuracy = "u10");
 
   const Target target;
+
+protected:
+  /// Calls a pure function whose result has the type of its operands.
+  Val call(llvm::StringRef symbol, llvm::ArrayRef<Val> operands);
 
 private:
   Val callSleef(llvm::StringRef name, llvm::ArrayRef<Val> registers,

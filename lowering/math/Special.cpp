@@ -44,7 +44,7 @@ Val positiveDigamma(MathEmitter &m, Val x) {
   Val u = 1 / (x + kRecurrenceSteps);
   Val scaled = distance * u0;
   Val sum = m.mulAdd(scaled * u, m.polynomial(u, digammaSeriesSlope(u0)),
-                     m.sleef("log1p", scaled));
+                     m.library("log1p", scaled));
   // What each addition rounds away.
   Val lost = m.constant(x.type(), 0);
   for (int k = kRecurrenceSteps - 1; k > 0; --k) {
@@ -72,7 +72,7 @@ Val positiveTrigamma(MathEmitter &m, Val x) {
 /// erfinv(x) / x within 6e-9, for |x| < 1 in f64. The two minimax fits are in
 /// w = -log(1 - x^2), which straightens the poles.
 Val erfinvRatio(MathEmitter &m, Val x) {
-  Val w = -m.sleef("log", (1 - x) * (1 + x), "u35");
+  Val w = -m.library("log", (1 - x) * (1 + x), "u35");
   Val centre = m.polynomial(
       w - 3, {1.623542014844, 0.2416304073663, -5.738193565421e-3,
               -8.361927153337e-4, 1.951276122184e-4, -1.270882730392e-5,
@@ -91,9 +91,9 @@ Val erfinvRatio(MathEmitter &m, Val x) {
 
 /// One step of Halley's method for erf(y) = a, which cubes the error of y.
 Val refineErfinv(MathEmitter &m, Val a, Val y) {
-  Val fromErf = m.sleef("erf", y) - a;
-  Val fromErfc = (1 - a) - m.sleef("erfc", y, "u15");
-  Val step = select(a < 0.5, fromErf, fromErfc) * m.sleef("exp", y * y) *
+  Val fromErf = m.library("erf", y) - a;
+  Val fromErfc = (1 - a) - m.library("erfc", y, "u15");
+  Val step = select(a < 0.5, fromErf, fromErfc) * m.library("exp", y * y) *
              (0.5 / std::numbers::inv_sqrtpi);
   return y - step / m.mulAdd(y, step, 1);
 }
@@ -113,8 +113,8 @@ Val emitDigammaF64(MathEmitter &m, Val x) {
   Val direct = positiveDigamma(m, select(negative, 1 - x, x));
   return m.repair(direct, negative, [&] {
     Val offset = x - m.roundEven(x);
-    Val cosine = m.sleef("cospi", offset, "u05");
-    Val sine = m.sleef("sinpi", offset, "u05");
+    Val cosine = m.library("cospi", offset, "u05");
+    Val sine = m.library("sinpi", offset, "u05");
     // The sine of the tiniest arguments is denormal, and has lost bits.
     Val pole = select(abs(offset) < 0x1p-30, 1 / offset, pi * cosine / sine);
     return select(offset == 0, kNaN, direct - pole);
@@ -125,7 +125,7 @@ Val emitTrigammaF64(MathEmitter &m, Val x) {
   Val negative = x < 0;
   Val direct = positiveTrigamma(m, select(negative, 1 - x, x));
   return m.repair(direct, negative, [&] {
-    Val sine = m.sleef("sinpi", x - m.roundEven(x), "u05");
+    Val sine = m.library("sinpi", x - m.roundEven(x), "u05");
     return pi * pi / sine / sine - direct;
   });
 }

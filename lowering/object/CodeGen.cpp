@@ -1,19 +1,12 @@
 #include "lowering/object/CodeGen.h"
 
-#include "dialect/rules/Error.h"
+#include "lowering/object/Machine.h"
 #include "lowering/object/Partition.h"
 #include "lowering/support/Target.h"
 
-#include "mlir/IR/Diagnostics.h"
-#include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/IR/DiagnosticInfo.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/Threading.h"
-#include "llvm/Target/TargetMachine.h"
 
 #include <future>
 #include <mutex>
@@ -32,10 +25,6 @@ constexpr char kPipeline[] = "early-cse,simplifycfg,"
 constexpr size_t kLongBlock = 2000;
 constexpr char kLongBlockPipeline[] =
     "early-cse,simplifycfg,instsimplify,loop-mssa(licm),adce";
-
-[[noreturn]] void failToGenerate(const llvm::Twine &message) {
-  throw Error(ErrorKind::Runtime, message.str());
-}
 
 /// The default options fuse no multiplication with an addition.
 std::unique_ptr<llvm::TargetMachine> makeMachine(const Target &target) {
@@ -78,37 +67,9 @@ llvm::TargetMachine &machineFor(llvm::StringRef name, size_t thread = 0) {
   return *machine;
 }
 
-std::unique_ptr<llvm::Module> translate(mlir::ModuleOp source,
-                                        llvm::LLVMContext &context,
-                                        const llvm::TargetMachine &machine) {
-  std::string errors;
-  mlir::ScopedDiagnosticHandler handler(
-      source.getContext(),
-      [&](mlir::Diagnostic &diagnostic) { errors += ": " + diagnostic.str(); });
-  std::unique_ptr<llvm::Module> module =
-      mlir::translateModuleToLLVMIR(source, context, "kernel");
-  if (!module)
-    failToGenerate("cannot translate the module to LLVM IR" + errors);
-  module->setTargetTriple(machine.getTargetTriple().str());
-  module->setDataLayout(machine.createDataLayout());
-  // A failing service leaves by longjmp, so kernels need no unwind tables.
-  for (llvm::Function &function : *module)
-    function.setDoesNotThrow();
-  return module;
-}
-
 void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager components;
-  llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-
+  Optimizer optimizer(machine);
+  llvm::PassBuilder &builder = optimizer.builder;
   llvm::FunctionPassManager usual, forLongBlocks;
   llvm::cantFail(builder.parsePassPipeline(usual, kPipeline));
   llvm::cantFail(builder.parsePassPipeline(forLongBlocks, kLongBlockPipeline));
@@ -118,29 +79,7 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   for (llvm::Function &function : module)
     if (!function.isDeclaration())
       (llvm::any_of(function, isLong) ? forLongBlocks : usual)
-          .run(function, functions);
-}
-
-std::string emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
-                            llvm::CodeGenFileType type) {
-  // Without a handler, LLVM ends the process at its first error.
-  bool hasError = false;
-  module.getContext().setDiagnosticHandlerCallBack(
-      [](const llvm::DiagnosticInfo *info, void *flag) {
-        *static_cast<bool *>(flag) |= info->getSeverity() == llvm::DS_Error;
-      },
-      &hasError);
-  llvm::SmallString<0> code;
-  {
-    llvm::raw_svector_ostream stream(code);
-    llvm::legacy::PassManager passes;
-    hasError = machine.addPassesToEmitFile(passes, stream, nullptr, type);
-    if (!hasError)
-      passes.run(module);
-  }
-  if (hasError)
-    failToGenerate("LLVM cannot generate code for " + machine.getTargetCPU());
-  return std::string(code);
+          .run(function, optimizer.functions);
 }
 
 /// Guards the machines.

@@ -2,8 +2,10 @@
 
 #include "dialect/ir/Dialect.h"
 #include "lowering/Registration.h"
+#include "lowering/gpu/threads/Device.h"
 #include "lowering/object/CodeGen.h"
 #include "lowering/object/Link.h"
+#include "lowering/object/Ptx.h"
 #include "lowering/object/Symbols.h"
 #include "lowering/python/Precompiled.h"
 #include "lowering/sparse/Encodings.h"
@@ -50,23 +52,36 @@ mlir::ModuleOp unwrapModule(nb::handle pythonModule) {
 }
 
 // Emission keeps the GIL, so that no Python thread forks while a lock is held.
-nb::bytes emitSharedObject(nb::handle module, const std::string &target,
-                           const std::string &mathLibrary) {
+nb::bytes emitSharedObject(nb::handle source, std::string target,
+                           const std::string &mathLibrary,
+                           const std::string &libdevice) {
+  mlir::ModuleOp module = unwrapModule(source);
+  mlir::OwningOpRef<mlir::ModuleOp> host;
+  if (mlarr::device::gpuNamed(target)) {
+    host = mlarr::hostSideOf(
+        module, mlarr::generateDeviceCode(module, libdevice,
+                                          mlarr::CodeFormat::Assembly));
+    module = *host;
+    target = mlarr::device::kHostTarget;
+  }
   llvm::StringRef routines = mlarr::precompiledRoutines(target);
   std::vector<std::string> objects = mlarr::generateObjects(
-      unwrapModule(module), target, mlarr::symbolsOf(routines).defined);
+      module, target, mlarr::symbolsOf(routines).defined);
   std::string bytes = mlarr::linkSharedObject(objects, routines, mathLibrary);
   return nb::bytes(bytes.data(), bytes.size());
 }
 
 std::string emitText(nb::handle module, const std::string &target,
-                     const std::string &kind) {
+                     const std::string &kind, const std::string &libdevice) {
   if (kind != "llvm" && kind != "asm")
     throw std::runtime_error("emit_text: kind must be 'llvm' or 'asm', got '" +
                              kind + "'");
-  return mlarr::generateCode(unwrapModule(module), target,
-                             kind == "llvm" ? mlarr::CodeFormat::OptimizedIr
-                                            : mlarr::CodeFormat::Assembly);
+  auto format = kind == "llvm" ? mlarr::CodeFormat::OptimizedIr
+                               : mlarr::CodeFormat::Assembly;
+  return mlarr::device::gpuNamed(target)
+             ? mlarr::generateDeviceCode(unwrapModule(module), libdevice,
+                                         format)
+             : mlarr::generateCode(unwrapModule(module), target, format);
 }
 
 } // namespace
@@ -81,12 +96,13 @@ NB_MODULE(_compiler, module) {
         return mlarr::sparse::usesStorage(unwrapModule(op));
       },
       nb::arg("module"), "Whether a module needs the sparse pipelines.");
-  module.def("emit_shared_object", &emitSharedObject, nb::arg("module"),
-             nb::arg("target"), nb::arg("math_library"),
-             "Compile and link a module in the LLVM dialect. math_library is "
-             "the path of SLEEF.");
+  module.def(
+      "emit_shared_object", &emitSharedObject, nb::arg("module"),
+      nb::arg("target"), nb::arg("math_library"), nb::arg("libdevice") = "",
+      "Compile and link a module in the LLVM dialect. math_library is "
+      "the path of SLEEF, and libdevice that of a GPU's math functions.");
   module.def("emit_text", &emitText, nb::arg("module"), nb::arg("target"),
-             nb::arg("kind"),
+             nb::arg("kind"), nb::arg("libdevice") = "",
              "Print a module in the LLVM dialect as optimized LLVM IR ('llvm') "
-             "or as assembly ('asm').");
+             "or as assembly ('asm'). For a GPU that is the device's side.");
 }

@@ -1,6 +1,7 @@
 #include "lowering/linalg/conversion/Lapack.h"
 
 #include "lowering/cpu/Tasks.h"
+#include "lowering/gpu/threads/Device.h"
 
 #include <cmath>
 
@@ -35,7 +36,16 @@ Val Span::isFinite() const {
 Lapack::Lapack(Converter &c, const Tensor &input)
     : c(c), e(c.e), dtype(input.dtype), rows(input.sizes.end()[-2]),
       columns(input.sizes.back()), batch(ArrayRef(input.sizes).drop_back(2)),
-      count(productOf(e, batch)) {}
+      count(productOf(e, batch)), visitsHost(device::isForGpu(e.builder)) {}
+
+Value Lapack::local(Value allocation) {
+  return visitsHost ? device::onHost(allocation) : allocation;
+}
+
+Tensor Lapack::publish(Value buffer, DType type, ArrayRef<Val> sizes) {
+  return asTensor(c, visitsHost ? device::transferred(e, buffer) : buffer, type,
+                  sizes);
+}
 
 Stack Lapack::stackOf(Value buffer, Vals sizes) {
   return {buffer, sizes,
@@ -45,15 +55,17 @@ Stack Lapack::stackOf(Value buffer, Vals sizes) {
 Stack Lapack::make(ArrayRef<Val> tail) {
   Vals sizes = batch;
   llvm::append_range(sizes, tail);
-  return stackOf(newBuffer(c, dtype, sizes), sizes);
+  return stackOf(local(newBuffer(c, dtype, sizes)), sizes);
 }
 
 Stack Lapack::copy(const Tensor &tensor) {
-  return stackOf(copyOf(c, tensor), tensor.sizes);
+  return stackOf(visitsHost ? device::transferred(e, flatBuffer(c, tensor))
+                            : copyOf(c, tensor),
+                 tensor.sizes);
 }
 
 Tensor Lapack::tensorOf(const Stack &stack) {
-  return asTensor(c, stack.buffer, dtype, stack.sizes);
+  return publish(stack.buffer, dtype, stack.sizes);
 }
 
 Tensor Lapack::transposed(const Tensor &matrices) {
@@ -63,11 +75,11 @@ Tensor Lapack::transposed(const Tensor &matrices) {
 }
 
 Span Lapack::reals(Val length) {
-  return {e.alloc(c.typeOf(dtype), length), e.index(0), length};
+  return {local(e.alloc(c.typeOf(dtype), length)), e.index(0), length};
 }
 
 Span Lapack::integers(Val length) {
-  return {e.alloc(e.builder.getI64Type(), length), e.index(0), length};
+  return {local(e.alloc(e.builder.getI64Type(), length)), e.index(0), length};
 }
 
 Val Lapack::call(StringRef routine, ArrayRef<Argument> arguments) {
@@ -108,7 +120,7 @@ void Lapack::forEach(function_ref<void(Val)> body) {
 }
 
 Tensor Lapack::tryEach(ArrayRef<Stack> results, function_ref<Val(Val)> body) {
-  Value failures = newBuffer(c, DType::Bool, count);
+  Value failures = local(newBuffer(c, DType::Bool, count));
   forEach([&](Val matrix) {
     Val failed = body(matrix);
     e.store(failed.to(c.typeOf(DType::Bool)), failures, {matrix});
@@ -123,9 +135,9 @@ Tensor Lapack::tryEach(ArrayRef<Stack> results, function_ref<Val(Val)> body) {
     Val failed = e.load(failures, {matrix}) != 0;
     return Vals{select(failed & (found[0] < 0), matrix, found[0])};
   })[0];
-  Value failure = newBuffer(c, DType::Int64, {});
+  Value failure = local(newBuffer(c, DType::Int64, {}));
   e.store(first.to(e.builder.getI64Type()), failure, {0});
-  return asTensor(c, failure, DType::Int64, {});
+  return publish(failure, DType::Int64, {});
 }
 
 } // namespace mlarr::conversion

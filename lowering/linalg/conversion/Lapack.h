@@ -74,9 +74,15 @@ public:
 
 private:
   Stack stackOf(mlir::Value buffer, Vals sizes);
+  /// Puts a new buffer where LAPACK can reach it.
+  mlir::Value local(mlir::Value allocation);
+  /// Such a buffer as a tensor, where the other ops can reach it.
+  Tensor publish(mlir::Value buffer, DType type, llvm::ArrayRef<Val> sizes);
 
   const Vals batch;
   const Val count;
+  /// Whether tensors are in the memory of a GPU.
+  const bool visitsHost;
 };
 
 } // namespace mlarr::conversion

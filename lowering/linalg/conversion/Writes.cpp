@@ -2,6 +2,7 @@
 // first. The copy goes away where the input's memory can be reused, and then
 // the op costs only what it writes.
 
+#include "lowering/gpu/ops/Ops.h"
 #include "lowering/linalg/conversion/Loops.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -80,10 +81,26 @@ SmallVector<WindowAxis> windowAxes(Emitter &e, const Window &window,
   return axes;
 }
 
+void launchWindow(Value target, Val origin, Value source,
+                  ArrayRef<WindowAxis> outer, WindowAxis inner) {
+  Emitter &e = origin.emitter();
+  Vals grid, targetSteps, sourceSteps;
+  for (const WindowAxis &axis : outer) {
+    grid.push_back(axis.size);
+    targetSteps.push_back(axis.to);
+    sourceSteps.push_back(axis.from);
+  }
+  grid.push_back(inner.size);
+  device::copyRows(e, grid, {target, origin, inner.to},
+                   {source, e.index(0), inner.from}, targetSteps, sourceSteps);
+}
+
 void writeWindow(Value target, Val origin, Value source,
                  SmallVector<WindowAxis> outer) {
   Emitter &e = origin.emitter();
   WindowAxis inner = outer.pop_back_val();
+  if (device::isForGpu(e.builder))
+    return launchWindow(target, origin, source, outer, inner);
   Val rows = e.index(1);
   for (const WindowAxis &axis : outer)
     rows = axis.size * rows;
@@ -229,7 +246,13 @@ Tensor convert(Converter &c, ScatterOp op) {
   Val count = indices.count(e), length = productOf(e, indexed);
   Val columns = productOf(e, after);
   auto adding = op.getAccumulate() ? std::optional(input.dtype) : std::nullopt;
-  forEachStrip(e, productOf(e, before), columns, count, [&](Strip strip) {
+  Val rows = productOf(e, before);
+  if (device::gpuOf(op)) {
+    device::scatter(e, {result, positions, source, rows, length, columns, count,
+                        steps, adding});
+    return asTensor(c, result, input.dtype, sizes);
+  }
+  forEachStrip(e, rows, columns, count, [&](Strip strip) {
     Val start = strip.row * steps[0] + strip.first * steps[2];
     e.loop(0, count, 1, [&](Val number) {
       Val position = e.load(positions, {number}).to(number.type());

@@ -1,4 +1,5 @@
 // Loops that move entries.
+#include "lowering/gpu/sparse/Kernels.h"
 #include "lowering/linalg/conversion/Loops.h"
 #include "lowering/sparse/Loops.h"
 #include "lowering/sparse/kernels/KernelBuilder.h"
@@ -8,6 +9,8 @@ using namespace mlir;
 namespace mlarr::sparse {
 
 Expr parentsOf(Expr positions, Size count) {
+  if (device::isForGpu(positions.builder()))
+    return device::parentsOf(positions, count);
   KernelBuilder kernel(positions.builder(), "parents");
   Emitter &e = kernel.e;
   Value ranges = kernel.buffer(positions);
@@ -22,6 +25,8 @@ Expr parentsOf(Expr positions, Size count) {
 
 Expr combineBlocks(ArrayRef<Expr> values, ArrayRef<Expr> slots, DType dtype,
                    const ElementFunction &function) {
+  if (device::isForGpu(slots[0].builder()))
+    return device::combineBlocks(values, slots, dtype, function);
   ImplicitLocOpBuilder &builder = slots[0].builder();
   Sizes shape = values[0].shape();
   shape[0] = slots[0].size(0);
@@ -64,6 +69,8 @@ Expr takeOrZero(Expr values, Expr slots) {
 
 Exprs copyRanges(ArrayRef<Expr> vectors, Expr begins, Expr positions,
                  Size total) {
+  if (device::isForGpu(begins.builder()))
+    return device::copyRanges(vectors, begins, positions, total);
   KernelBuilder kernel(begins.builder(), "ranges");
   Emitter &e = kernel.e;
   Value from = kernel.buffer(begins), to = kernel.buffer(positions);

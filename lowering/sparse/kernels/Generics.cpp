@@ -1,5 +1,6 @@
 // A generic has a loop for each level of its sparse operand, in their order,
 // and at most one more. So one definition serves every storage.
+#include "lowering/gpu/sparse/Kernels.h"
 #include "lowering/linalg/NestBuilder.h"
 #include "lowering/sparse/Encodings.h"
 #include "lowering/sparse/kernels/KernelBuilder.h"
@@ -128,6 +129,8 @@ Value emptyMatrix(KernelBuilder &kernel, const StorageType &storage,
 } // namespace
 
 Expr densify(const Stored &x) {
+  if (device::isForGpu(x.builder()))
+    return device::densify(x);
   KernelBuilder kernel(x.builder(), "densify");
   DType dtype = x.values.dtype();
   Generic generic(kernel.e, x.storage);
@@ -142,6 +145,8 @@ Expr densify(const Stored &x) {
 }
 
 Expr sumAlong(const Stored &x, Axes axes) {
+  if (device::isForGpu(x.builder()))
+    return device::sumAlong(x, axes);
   KernelBuilder kernel(x.builder(), "sum");
   Emitter &e = kernel.e;
   DType dtype = hasFloats(x.values) ? DType::Float64 : x.values.dtype();
@@ -165,6 +170,8 @@ Expr sumAlong(const Stored &x, Axes axes) {
 /// that the sums stay in registers. If the first level does not choose the
 /// result's row, it goes around all loops, and is the one that threads share.
 Expr multiplyByDense(const Stored &lhs, Expr rhs) {
+  if (device::isForGpu(lhs.builder()))
+    return device::multiplyByDense(lhs, rhs);
   KernelBuilder kernel(lhs.builder(), "matmul");
   Emitter &e = kernel.e;
   Type type = kernel.typeOf(rhs.dtype());
@@ -189,6 +196,8 @@ Expr multiplyByDense(const Stored &lhs, Expr rhs) {
 }
 
 Expr dotRowsAt(Expr lhs, Expr rhs, const Stored &pattern) {
+  if (device::isForGpu(lhs.builder()))
+    return device::dotRowsAt(lhs, rhs, pattern);
   KernelBuilder kernel(lhs.builder(), "sampled matmul");
   Emitter &e = kernel.e;
   Type type = kernel.typeOf(lhs.dtype());
@@ -208,6 +217,8 @@ Expr dotRowsAt(Expr lhs, Expr rhs, const Stored &pattern) {
 
 /// With only dense inputs, the sparsifier inserts what is not zero.
 Stored compressRows(Expr levels, const StorageType &storage, Sizes shape) {
+  if (device::isForGpu(levels.builder()))
+    return device::compressRows(levels, storage, shape);
   KernelBuilder kernel(levels.builder(), "compress");
   Expr wide = widened(levels);
   Generic generic(kernel.e, storage);
@@ -222,6 +233,8 @@ Stored compressRows(Expr levels, const StorageType &storage, Sizes shape) {
 
 Stored mergeMatrices(const Stored &a, const Stored &b, bool needsBoth,
                      DType dtype, const ElementFunction &function) {
+  if (device::isForGpu(a.builder()))
+    return device::mergeMatrices(a, b, needsBoth, dtype, function);
   KernelBuilder kernel(a.builder(), needsBoth ? "intersection" : "union");
   Emitter &e = kernel.e;
   Generic generic(e, a.storage);
@@ -248,6 +261,8 @@ Stored mergeMatrices(const Stored &a, const Stored &b, bool needsBoth,
 
 Stored multiplyMatrices(const Stored &lhs, const Stored &rhs,
                         const StorageType &storage) {
+  if (device::isForGpu(lhs.builder()))
+    return device::multiplyMatrices(lhs, rhs, storage);
   KernelBuilder kernel(lhs.builder(), "sparse matmul");
   DType dtype = lhs.values.dtype();
   Sizes shape{lhs.shape[0], rhs.shape[1]};

@@ -1,5 +1,6 @@
 // Loops that order integer keys with a known bound.
 #include "lowering/cpu/Tasks.h"
+#include "lowering/gpu/sparse/Kernels.h"
 #include "lowering/linalg/conversion/Loops.h"
 #include "lowering/linalg/conversion/SortKeys.h"
 #include "lowering/sparse/Loops.h"
@@ -88,6 +89,8 @@ private:
 } // namespace
 
 Exprs sortByKeys(Expr keys, Size bound, ArrayRef<Expr> others) {
+  if (device::isForGpu(keys.builder()))
+    return device::sortByKeys(keys, others);
   KernelBuilder kernel(keys.builder(), "sort");
   Buffers inputs{kernel.buffer(keys)};
   SmallVector<DType> dtypes{keys.dtype()};
@@ -101,6 +104,8 @@ Exprs sortByKeys(Expr keys, Size bound, ArrayRef<Expr> others) {
 }
 
 std::pair<Expr, Expr> rankByTable(Expr keys, Size bound) {
+  if (device::isForGpu(keys.builder()))
+    return device::rankByTable(keys, bound);
   KernelBuilder kernel(keys.builder(), "ranks");
   Emitter &e = kernel.e;
   Value given = kernel.buffer(keys);

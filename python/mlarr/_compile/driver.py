@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from mlarr import _runtime, error
 from mlarr._compile import toolchain
 from mlarr._compile.cache import Split
+from mlarr._compile.targets import is_gpu
 from mlarr._graph.graph import Graph
 
 if TYPE_CHECKING:
@@ -40,6 +41,14 @@ PIPELINES = {
     "loops": "mlarr-loops-pipeline{{target={target}}}",
     "llvm": "mlarr-llvm-pipeline{{target={target}}}",
 }
+# A GPU's sparse kernels are launches from the start, so nothing is left to sparsify.
+_GPU_PIPELINES = {
+    "sparse": "mlarr-gpu-sparse-pipeline{{target={target}}}",
+    "sparsified": "mlarr-choose-gpu{{target={target}}}",
+    "linalg": "mlarr-gpu-linalg-pipeline{{target={target}}}",
+    "loops": "mlarr-gpu-loops-pipeline{{target={target}}}",
+    "llvm": "mlarr-gpu-llvm-pipeline{{target={target}}}",
+}
 
 # One context serves all threads. A fork waits, so the child never finds it half changed.
 _lock = threading.RLock()
@@ -53,6 +62,12 @@ def compiler() -> Iterator[None]:
     """Enter the MLIR context, which no other thread uses meanwhile."""
     with _lock, _context:
         yield
+
+
+def pipelines_for(target: str) -> dict[str, str]:
+    """The text of the pipeline that leads to each stage, in order."""
+    pipelines = PIPELINES | _GPU_PIPELINES if is_gpu(target) else PIPELINES
+    return {stage: text.format(target=target) for stage, text in pipelines.items()}
 
 
 def build_module(graph: Graph, split: Split | None = None) -> ir.Module:
@@ -78,9 +93,10 @@ def compile_module(
 
     `done` is the stage that the module has already reached.
     """
+    libdevice = _libdevice_for(target)
     with compiler(), _reporting(make_module, target):
         module = _lower(make_module(), "llvm", target, done)
-        code = _native.emit_shared_object(module, target, toolchain.math_library())
+        code = _native.emit_shared_object(module, target, toolchain.math_library(), libdevice)
     _runtime.count_compile()
     return code
 
@@ -126,18 +142,30 @@ def stage_text(
     make_module: Callable[[], ir.Module], stage: str, target: str, done: str | None = None
 ) -> str:
     """The module after `stage`. "llvm" and "asm" are LLVM's own text."""
+    if stage not in ("llvm", "asm"):
+        with compiler(), _reporting(make_module, target):
+            return str(_lower(make_module(), stage, target))
+    libdevice = _libdevice_for(target)
     with compiler(), _reporting(make_module, target):
-        if stage in ("llvm", "asm"):
-            return _native.emit_text(_lower(make_module(), "llvm", target, done), target, stage)
-        return str(_lower(make_module(), stage, target))
+        module = _lower(make_module(), "llvm", target, done)
+        return _native.emit_text(module, target, stage, libdevice)
+
+
+def _libdevice_for(target: str) -> str:
+    path = toolchain.libdevice() if is_gpu(target) else ""
+    if path is None:
+        raise error.MXNetError(
+            f"compiling for {target} needs NVIDIA's libdevice: pip install 'mlarr[cuda]'"
+        )
+    return path
 
 
 def _lower(module: ir.Module, last_stage: str, target: str, done: str | None = None) -> ir.Module:
     first = [None, *PIPELINES].index(done)
     is_dense = done is None and not _native.uses_storage(module)
-    for stage, pipeline in [*PIPELINES.items()][first:]:
+    for stage, pipeline in [*pipelines_for(target).items()][first:]:
         if not (is_dense and stage in _SPARSE_PIPELINES):
-            _pass_manager(pipeline.format(target=target)).run(module.operation)
+            _pass_manager(pipeline).run(module.operation)
         if stage == last_stage:
             break
     return module
@@ -164,7 +192,7 @@ def _reporting(make_module: Callable[[], ir.Module], target: str) -> Iterator[No
 
 
 def _write_reproducer(make_module: Callable[[], ir.Module], target: str) -> str:
-    pipelines = ",".join(PIPELINES.values()).format(target=target)
+    pipelines = ",".join(pipelines_for(target).values())
     try:
         text = make_module().operation.get_asm(enable_debug_info=True)
         with tempfile.NamedTemporaryFile(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.util
 import os
 import sys
 import threading
@@ -34,6 +35,17 @@ def math_library() -> str:
     """The path of the SLEEF library that kernels link against."""
     parent = os.path.join(_PACKAGE, "_bundled") if _IS_WHEEL else os.path.dirname(_PACKAGE)
     return os.path.join(parent, "mlarr_runtime", "libsleef.so.3")
+
+
+@functools.cache
+def libdevice() -> str | None:
+    """The path of NVIDIA's math functions for GPUs, if their package is installed."""
+    spec = importlib.util.find_spec("nvidia")
+    for folder in (spec and spec.submodule_search_locations) or ():
+        path = os.path.join(folder, "cuda_nvcc", "nvvm", "libdevice", "libdevice.10.bc")
+        if os.path.isfile(path):
+            return path
+    return None
 
 
 def context() -> ir.Context:

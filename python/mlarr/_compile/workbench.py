@@ -72,7 +72,7 @@ class Recipe:
         return module
 
     def _pipeline(self, stage: str, target: str) -> str:
-        name, _, own = driver.PIPELINES[stage].format(target=target).partition("{")
+        name, _, own = driver.pipelines_for(target)[stage].partition("{")
         options = (f"{key}={text}" for key, text in self.options.get(stage, {}).items())
         return f"{name}{{{' '.join([own.removesuffix('}'), *options]).strip()}}}"
 
