@@ -54,13 +54,15 @@ def run_filter(command, inputs):
 
 
 def many_ops(images, halves, numbers):
-    """Products, threads, SLEEF, narrow floats, integers, loops and random numbers."""
+    """Products, threads, SLEEF, narrow floats, integers, loops, random numbers and int8."""
     x = npx.convolution(images, weight(32, 3, 3, 3) - 1, kernel=(3, 3), num_filter=32)
     x = npx.pooling(npx.relu(x), kernel=(2, 2), stride=(2, 2))
     x = npx.convolution(x, (weight(32, 32, 3, 3) - 1) / 9, kernel=(3, 3), num_filter=32)
     x = npx.layer_norm(x.reshape(64, -1), weight(169), weight(169))
     scores = npx.softmax(x @ (weight(169, 37) - 1) / 9)
     wide = scores.astype("float64")
+    levels = (images * 250 - 200).astype("int16").astype("float32")
+    filters = ((weight(21, 3, 3, 3) - 1) * 250).astype("int8").astype("float32")
     return (
         scores,
         np.sin(scores * 9) + np.power(scores, 0.3) + np.log(scores) + np.fmod(scores, 0.01),
@@ -69,6 +71,7 @@ def many_ops(images, halves, numbers):
         (np.sort(numbers * numbers // 7 % 1000) + numbers.argmax()).astype("float32"),
         npx.foreach(lambda row, total: ([], np.tanh(total + row)), scores, scores[0])[1],
         np.random.normal(size=19),
+        npx.convolution(levels, filters, pad=(1, 1)),
     )
 
 
