@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 
 import mlarr_runtime
 from mlarr import aot, np, npx
+from mlarr.contrib import quant
 from mlarr.gluon import HybridBlock, Parameter, nn
 
 REPOSITORY = "sentence-transformers/all-MiniLM-L6-v2"
@@ -111,10 +112,16 @@ def pretrained() -> MiniLM:
     return net
 
 
-def export(net: MiniLM, path: Path, **options: Any) -> None:
+def quantized() -> HybridBlock:
+    """With int8 weights. Each token gets its own scales, so the batch only shows the dtypes."""
+    return quant.quantize_net(pretrained(), calib_data=[[np.ones((2, 8), "int64")] * 2])
+
+
+def export(net: HybridBlock, path: Path, **options: Any) -> None:
     example, axes = np.zeros((2, 8), "int64"), {0: "batch", 1: "length"}
     dynamic_axes: Any = {"tokens": axes, "mask": axes}
-    aot.export(net, [example] * 2, path, dynamic_axes, output_names=["embeddings"], **options)
+    inputs = dict.fromkeys(dynamic_axes, example)
+    aot.export(net, inputs, path, dynamic_axes, output_names=["embeddings"], **options)
 
 
 def tokenize(sentences: Sequence[str]) -> dict[str, numpy.ndarray[Any, Any]]:
@@ -131,11 +138,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sentences", nargs="*", default=SENTENCES)
     parser.add_argument("--output", type=Path, default=Path("minilm.mlarr"))
+    parser.add_argument("--int8", action="store_true", help="quantize, for a quarter of the size")
     options = parser.parse_args()
     if len(options.sentences) < 2:
         parser.error("give at least two sentences")
 
-    export(pretrained(), options.output, progress=print)
+    export(quantized() if options.int8 else pretrained(), options.output, progress=print)
     embeddings = mlarr_runtime.load(options.output)(**tokenize(options.sentences))
     similarities = embeddings @ embeddings.T
     numpy.fill_diagonal(similarities, -numpy.inf)

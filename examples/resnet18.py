@@ -14,6 +14,7 @@ from huggingface_hub import hf_hub_download
 
 import mlarr_runtime
 from mlarr import aot, np, npx
+from mlarr.contrib import quant
 from mlarr.gluon import HybridBlock, nn
 
 REPOSITORY = "timm/resnet18.a1_in1k"
@@ -71,9 +72,14 @@ def pretrained() -> ResNet18:
     return net
 
 
-def export(net: ResNet18, path: Path, **options: Any) -> None:
-    example = np.zeros((1, 3, IMAGE_SIZE, IMAGE_SIZE))
-    aot.export(net, [example], path, {"images": {0: "batch"}}, output_names=["logits"], **options)
+def quantized() -> HybridBlock:
+    """With int8 weights. Each image gets its own scales, so no calibration data is needed."""
+    return quant.quantize_net(pretrained(), data_shapes=[(1, 3, IMAGE_SIZE, IMAGE_SIZE)])
+
+
+def export(net: HybridBlock, path: Path, **options: Any) -> None:
+    example = {"images": np.zeros((1, 3, IMAGE_SIZE, IMAGE_SIZE))}
+    aot.export(net, example, path, {"images": {0: "batch"}}, output_names=["logits"], **options)
 
 
 def read_images(paths: Sequence[Path]) -> numpy.ndarray[Any, Any]:
@@ -90,9 +96,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", nargs="*", type=Path)
     parser.add_argument("--output", type=Path, default=Path("resnet18.mlarr"))
+    parser.add_argument("--int8", action="store_true", help="quantize, for a quarter of the size")
     options = parser.parse_args()
 
-    export(pretrained(), options.output, progress=print)
+    export(quantized() if options.int8 else pretrained(), options.output, progress=print)
     model = mlarr_runtime.load(options.output)
     print(model)
     if options.images:
