@@ -1,6 +1,7 @@
 #include "lowering/gemm/GemmEmitter.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -10,6 +11,7 @@ namespace mlarr {
 Blocking::Blocking(const Target &target, Type element) {
   int64_t bits = element.getIntOrFloatBitWidth();
   lanes = target.lanes(bits);
+  cacheLine = 512 / bits;
   // Six rows leave four of sixteen registers for the operands. Each row also
   // takes an address register, so more than eight do not pay.
   stripRows = target.vectorRegisters >= 32 ? 8 : 6;
@@ -59,6 +61,11 @@ Val GemmEmitter::mulAdd(Val a, Val b, Val c) {
 
 Vals GemmEmitter::zeroVectors(int64_t count) {
   return Vals(count, constant(vectorOf(element, blocking.lanes), 0));
+}
+
+void GemmEmitter::prefetch(Val buffer, Val position) {
+  create<memref::PrefetchOp>(buffer, position.value(), /*isWrite=*/false,
+                             /*localityHint=*/2, /*isDataCache=*/true);
 }
 
 } // namespace mlarr

@@ -11,7 +11,7 @@ namespace mlarr {
 struct Blocking {
   Blocking(const Target &target, mlir::Type element);
 
-  int64_t lanes;
+  int64_t lanes, cacheLine;
   /// The register tile has `stripRows` rows of `panelVectors` accumulators.
   int64_t stripRows, panelVectors, panelColumns;
   /// The block of the right factor that is packed to stay in the L2 cache.
@@ -58,6 +58,8 @@ public:
   /// `a * b + c` on vectors, fused if the target can.
   Val mulAdd(Val a, Val b, Val c);
   Vals zeroVectors(int64_t count);
+  /// Starts to fetch an element into the L2 cache. It may lie outside `buffer`.
+  void prefetch(Val buffer, Val position);
 
   const Target target;
   const mlir::Type element;

@@ -89,7 +89,18 @@ void emitStrip(GemmEmitter &e, Strip strip, Rows c, Val columns, Val depth,
     for (int64_t row = 0; row < b.stripRows; ++row)
       rowStarts.push_back(direct ? a.at(min(row, strip.rows - 1), 0)
                                  : a.offset + row);
+    // While each panel is multiplied, a part of the next strip arrives.
+    Val part =
+        roundUp(ceilDiv(depth, ceilDiv(columns, b.panelColumns)), b.cacheLine);
     e.loop(0, columns, b.panelColumns, [&](Val j) {
+      Val fetched = j / b.panelColumns * part;
+      if (direct)
+        e.loop(fetched, min(fetched + part, depth), b.cacheLine, [&](Val k) {
+          for (Val start : rowStarts)
+            e.prefetch(a.buffer, start + a.stride * b.stripRows + k);
+        });
+      for (int64_t row = 0; row < b.stripRows; ++row)
+        e.prefetch(c.buffer, c.at(row, j + (b.panelColumns - 1)));
       Val panel = b.rightBlockOffset() + Blocking::panelSize(depth, 1) * j;
       Vals tile = multiplyPanel(e, strip, rowStarts, depth, scratch, panel);
       Val width = min(columns - j, b.panelColumns);

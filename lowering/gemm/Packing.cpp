@@ -6,6 +6,9 @@ using namespace mlir;
 namespace mlarr {
 namespace {
 
+/// A block takes too little of each row for the CPU to foresee the next ones.
+constexpr int64_t kRowsAhead = 8;
+
 /// Each row of the source gives one row to every panel.
 void packByCopying(GemmEmitter &e, Rows source, Val count, Val depth,
                    int64_t width, Val scratch, Val offset) {
@@ -13,6 +16,10 @@ void packByCopying(GemmEmitter &e, Rows source, Val count, Val depth,
   Val whole = roundDown(count, width);
   Val edge = e.firstLanes(count - whole, width);
   e.loop(0, depth, 1, [&](Val k) {
+    e.loop(0, count + (e.blocking.cacheLine - 1), e.blocking.cacheLine,
+           [&](Val j) {
+             e.prefetch(source.buffer, source.at(k + kRowsAhead, j));
+           });
     Val last = e.loop(0, whole, width, offset + k * width, [&](Val j, Vals to) {
       e.store(e.loadVector(source.buffer, {source.at(k, j)}, width), scratch,
               {to[0]});
@@ -40,7 +47,13 @@ void packByTransposing(GemmEmitter &e, Rows source, Val count, Val depth,
     Vals starts;
     for (int64_t i = 0; i < lanes; ++i)
       starts.push_back(source.at(min(first + i, count - 1), 0));
+    // The steps within a cache line share out the rows that come next.
+    int64_t steps = e.blocking.cacheLine / side;
+    int64_t share = llvm::divideCeil(lanes, steps);
     e.loop(0, whole, side, [&](Val k) {
+      Val next = source.at(first + lanes + k / side % steps * share, k);
+      for (int64_t i = 0; i < share; ++i)
+        e.prefetch(source.buffer, next + source.stride * i);
       for (auto [i, column] :
            llvm::enumerate(loadColumns(source.buffer, starts, k)))
         e.store(column, scratch, {panel.at(k + i, 0)});

@@ -74,11 +74,11 @@ Val multiplyStrip(GemmEmitter &e, const Block &block, Val first, int64_t count,
         startingAt(left.buffer, left.offset + entry(e, left.table,
                                                     left.rows + rows.back())));
   }
+  for (Val row : rows)
+    e.prefetch(block.c.buffer, block.c.at(row, b.panelColumns - 1));
   Vals zeros = e.zeroVectors(count * b.panelVectors);
   Vals sums = e.loop(0, block.depth, 1, zeros, [&](Val p, Vals sums) {
-    e.create<memref::PrefetchOp>(
-        block.right, (fetch + p * block.fetchStep).value(), /*isWrite=*/false,
-        /*localityHint=*/2, /*isDataCache=*/true);
+    e.prefetch(block.right, fetch + p * block.fetchStep);
     Val offset = entry(e, left.table, left.depths + p);
     Vals right;
     for (Val column : block.columns)
