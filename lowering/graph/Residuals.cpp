@@ -50,6 +50,28 @@ bool growsData(Operation *op, const ValueSet &free) {
   return bytesPerElement < itemSize(dtypeOfTensor(result));
 }
 
+/// Adds each tensor from which several needed ones follow cheaply, such as the
+/// input of an activation that is written out.
+void addCommonSources(ValueSet &needed, const ValueSet &free) {
+  ValueSet passed, common;
+  for (Value value : needed)
+    while (Operation *op = value.getDefiningOp()) {
+      SmallVector<Value> sources(op->getOperands());
+      llvm::erase_if(sources, [&](Value x) { return free.contains(x); });
+      if (!op->hasTrait<Broadcasting>() || !isCheap(op) ||
+          sources.size() != 1 || sources[0].getType() != value.getType())
+        break;
+      value = sources[0];
+      if (needed.contains(value))
+        break;
+      if (!passed.insert(value).second) {
+        common.insert(value);
+        break;
+      }
+    }
+  needed.insert(common.begin(), common.end());
+}
+
 } // namespace
 
 SmallVector<Value> chooseResiduals(Block &body,
@@ -71,6 +93,8 @@ SmallVector<Value> chooseResiduals(Block &body,
     needed.insert(value);
     return true;
   });
+
+  addCommonSources(needed, available);
 
   // Each residual may make later ones cheap to recompute.
   SmallVector<Value> residuals;
