@@ -117,7 +117,65 @@ Expr interleavePhases(const Sliding &sliding, Expr x, Size channels) {
   return reshape(apply<TransposeOp>(reshape(x, split), order), merged);
 }
 
+/// Whether the adjoint as a filter would mostly multiply zeros: those of the
+/// phases that lack a tap, or the padding around a few large windows.
+bool wastesWork(const Sliding &sliding, Expr filtered, ArrayRef<Size> sizes) {
+  // Winograd's method makes up for more.
+  constexpr double kMaxWaste = 4, kMaxStridedWaste = 1.5;
+  double waste = 1, bound = kMaxWaste;
+  for (int64_t axis = 0; axis < sliding.rank(); ++axis) {
+    int64_t stride = sliding.strides[axis];
+    waste *= double(AdjointAxis::of(sliding, axis).taps * stride) /
+             sliding.kernel[axis];
+    std::optional<int64_t> size = getConstantIntValue(sizes[axis]);
+    std::optional<int64_t> windows =
+        getConstantIntValue(filtered.size(axis + 1));
+    if (size && windows)
+      waste *= double(*size) / (*windows * stride);
+    if (stride > 1)
+      bound = kMaxStridedWaste;
+  }
+  return waste > bound;
+}
+
+/// Multiplies each window with every tap, and adds the products to their
+/// places.
+Expr spreadWindows(Sliding sliding, Expr filtered, Expr weight,
+                   ArrayRef<Size> sizes) {
+  ImplicitLocOpBuilder &builder = weight.builder();
+  int64_t rank = sliding.rank();
+  auto channelsInside = llvm::to_vector(llvm::seq<int64_t>(1, rank + 1));
+  channelsInside.insert(channelsInside.begin(), rank + 1);
+  channelsInside.push_back(0);
+  weight = apply<TransposeOp>(weight, channelsInside);
+  Sizes shape = filtered.shape(), taps = weight.shape();
+  Size filters = shape.pop_back_val();
+  taps.erase(taps.begin());
+  Expr products =
+      matmul(reshape(filtered, {productOf(builder, shape), filters}),
+             reshape(weight, {filters, productOf(builder, taps)}));
+
+  // (batch, windows..., kernel..., 1, channels), with the kernel moved forward.
+  shape.append(taps);
+  shape.insert(shape.end() - 1, builder.getIndexAttr(1));
+  auto order = llvm::to_vector(llvm::seq<int64_t>(shape.size()));
+  std::rotate(order.begin() + 1, order.begin() + rank + 1, order.end() - 1);
+  Sizes places(sizes);
+  places.push_back(taps.back());
+  return ChannelsLast(sliding).overlapAdd(
+      apply<TransposeOp>(reshape(products, shape), order), places);
+}
+
 } // namespace
+
+ChannelsLast::ChannelsLast(const Sliding &spatial) : Sliding(spatial) {
+  for (auto [field, list] : llvm::zip_equal(
+           std::array{&kernel, &strides, &dilations, &before, &after}, lists)) {
+    llvm::append_range(list, *field);
+    list.push_back(field == &before || field == &after ? 0 : 1);
+    *field = list;
+  }
+}
 
 bool suitsFilters(const Sliding &sliding) {
   return sliding.rank() <= 3 &&
@@ -166,6 +224,8 @@ Expr packedFilter(const Sliding &s, Expr x, Expr panels, Size filters) {
 
 Expr unfilter(const Sliding &sliding, Expr filtered, Expr weight,
               ArrayRef<Size> sizes) {
+  if (wastesWork(sliding, filtered, sizes))
+    return spreadWindows(sliding, filtered, weight, sizes);
   SmallVector<AdjointAxis> axes;
   SmallVector<int64_t> kernel, before, after, ones(sliding.rank(), 1);
   for (int64_t number = 0; number < sliding.rank(); ++number) {

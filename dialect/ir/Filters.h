@@ -5,6 +5,15 @@
 
 namespace mlarr {
 
+/// Also slides over the channels after the other axes, in windows of one tap.
+struct ChannelsLast : Sliding {
+  explicit ChannelsLast(const Sliding &spatial);
+  ChannelsLast(const ChannelsLast &) = delete;
+
+private:
+  std::array<llvm::SmallVector<int64_t>, 5> lists;
+};
+
 /// Whether `filter` and its adjoint can slide this way.
 bool suitsFilters(const Sliding &sliding);
 

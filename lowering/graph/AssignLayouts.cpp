@@ -47,6 +47,8 @@ public:
     if (!llvm::all_of(op->getOperandTypes(), isOrdinary) ||
         !llvm::all_of(op->getResultTypes(), isOrdinary))
       return;
+    if (auto transpose = dyn_cast<TransposeOp>(op))
+      return noteLayout(transpose);
     ImplicitLocOpBuilder here(op->getLoc(), op);
     builder = &here;
     Exprs moved = TypeSwitch<Operation *, Exprs>(op)
@@ -65,6 +67,16 @@ public:
 private:
   static int64_t rankOf(Value tensor) {
     return cast<ShapedType>(tensor.getType()).getRank();
+  }
+
+  /// Data that a program keeps with its channels last reaches a layer this way.
+  void noteLayout(TransposeOp op) {
+    int64_t rank = op.getType().getRank();
+    auto isLayer =
+        llvm::IsaPred<ConvolutionOp, DeconvolutionOp, MaxPoolOp, SumPoolOp>;
+    if (rank > 2 && llvm::any_of(op->getUsers(), isLayer) &&
+        op.getAxes() == Axes(invertPermutationVector(channelsToEnd(rank))))
+      lastOf[op] = op.getInput();
   }
 
   bool followsOperands(Operation *op) const {
@@ -114,6 +126,11 @@ private:
   Exprs convolve(Op op) {
     Sliding sliding(op);
     int64_t filters = op.getType().getDimSize(1), rank = sliding.rank() + 2;
+    if constexpr (std::is_same_v<Op, ConvolutionOp>)
+      if (op.getGroups() > 1 && int64_t(op.getGroups()) == filters &&
+          op.getWeight().getType().getDimSize(1) == 1 &&
+          filters >= kMinFilters && lastOf.contains(op.getInput()))
+        return withBias(op, filterEachChannel(op));
     if (op.getGroups() != 1 || !suitsFilters(sliding) ||
         (!ShapedType::isDynamic(filters) && filters < kMinFilters))
       return {};
@@ -139,7 +156,25 @@ private:
     else
       result = isProduct ? mixChannels(sliding, x, stored)
                          : filter(sliding, x, weight);
+    return withBias(op, result);
+  }
+
+  template <typename Op>
+  Exprs withBias(Op op, Expr result) {
     return {op.getBias() ? result + widened({*builder, op.getBias()}) : result};
+  }
+
+  Expr filterEachChannel(ConvolutionOp op) {
+    ChannelsLast sliding{Sliding(op)};
+    int64_t rank = sliding.rank() + 1;
+    Expr x = widened(last(op.getInput(), rank));
+    // (filters, 1, kernel...) as (kernel..., 1, ones..., filters).
+    auto order = llvm::to_vector(llvm::seq<int64_t>(2, rank));
+    order.append({1, 0});
+    Expr weight = expandDims(
+        apply<TransposeOp>(widened({*builder, op.getWeight()}), order),
+        llvm::to_vector(llvm::seq(rank - 1, 2 * rank - 3)));
+    return apply<SumOp>(sliding.windows(x) * weight, sliding.tapAxes(x), false);
   }
 
   Expr mixChannels(const Sliding &sliding, Expr x, Expr weight) {
@@ -181,13 +216,13 @@ private:
     if (isa<MaxPoolOp, SumPoolOp>(op)) {
       if (std::ssize(ints("kernel")) != rank - 2)
         return {};
-      // The channels become one more axis, which windows of one tap cover.
-      for (StringRef name :
-           {"kernel", "strides", "dilations", "pad_before", "pad_after"}) {
-        SmallVector<int64_t> values(ints(name));
-        values.push_back(name.starts_with("pad") ? 0 : 1);
-        setInts(name, values);
-      }
+      ChannelsLast sliding(isa<MaxPoolOp>(op) ? Sliding(cast<MaxPoolOp>(op))
+                                              : Sliding(cast<SumPoolOp>(op)));
+      setInts("kernel", sliding.kernel);
+      setInts("strides", sliding.strides);
+      setInts("dilations", sliding.dilations);
+      setInts("pad_before", sliding.before);
+      setInts("pad_after", sliding.after);
     }
 
     OperationState state(op->getLoc(), op->getName());

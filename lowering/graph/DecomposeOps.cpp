@@ -29,6 +29,8 @@ struct DecomposeOps : impl::DecomposeOpsBase<DecomposeOps> {
     addIndexingDecompositions(table);
     addMatrixDecompositions(table);
     addRandomDecompositions(table);
+    if (!beforeGradients)
+      addTapDecompositions(table);
 
     auto expand = [&](ImplicitLocOpBuilder &builder,
                       Operation *op) -> Expansion {

@@ -36,6 +36,7 @@ void addLayerDecompositions(Decompositions &table);
 void addIndexingDecompositions(Decompositions &table);
 void addMatrixDecompositions(Decompositions &table);
 void addRandomDecompositions(Decompositions &table);
+void addTapDecompositions(Decompositions &table);
 
 /// Whether a `gather` or `scatter` has the form that back ends accept.
 template <typename Op>

@@ -2,10 +2,6 @@
 #include "dialect/ir/Filters.h"
 #include "lowering/graph/decompositions/Decompositions.h"
 
-#include "mlir/Dialect/Utils/IndexingUtils.h"
-
-#include <numeric>
-
 using namespace mlir;
 
 namespace mlarr {
@@ -94,45 +90,14 @@ Exprs packFilter(FilterOp op, const Exprs &in) {
       packedFilter(Sliding(op), in[0], panelsOf(in[1]), in[1].shape().back())};
 }
 
-/// With the channels last, a few taps are quicker as terms of one elementwise
-/// op than as a reduction. Returns none for other windows.
-Exprs tapsAsSlices(const Sliding &sliding, Expr x, double fill) {
-  constexpr int64_t kMaxSlices = 9;
-  int64_t count = computeProduct(sliding.kernel);
-  if (sliding.kernel.back() != 1 || sliding.strides.back() != 1 ||
-      count > kMaxSlices)
-    return {};
-  auto windows = sliding.windows(x, fill).value().getDefiningOp<WindowsOp>();
-  Expr padded(x.builder(), windows.getInput());
-  StridedWindow window = wholeOf(padded);
-  size_t first = x.rank() - sliding.rank();
-  llvm::copy(sliding.slidSizes({x.builder(), windows}), &window.sizes[first]);
-  llvm::copy(sliding.strides, &window.strides[first]);
-  Exprs taps;
-  for (int64_t tap = 0; tap < count; ++tap) {
-    for (auto [axis, place] :
-         llvm::enumerate(delinearize(tap, computeStrides(sliding.kernel))))
-      window.offsets[first + axis] =
-          x.builder().getIndexAttr(place * sliding.dilations[axis]);
-    taps.push_back(slice(padded, window));
-  }
-  return taps;
-}
-
 Exprs maxPool(MaxPoolOp op, const Exprs &in) {
   Sliding sliding(op);
-  double lowest = lowestValue(in[0].dtype());
-  if (Exprs taps = tapsAsSlices(sliding, in[0], lowest); !taps.empty())
-    return {std::accumulate(taps.begin() + 1, taps.end(), taps[0],
-                            [](Expr a, Expr b) { return maximum(a, b); })};
-  return {apply<MaxOp>(sliding.windows(in[0], lowest), sliding.tapAxes(in[0]),
-                       false)};
+  Expr taps = sliding.windows(in[0], lowestValue(in[0].dtype()));
+  return {apply<MaxOp>(taps, sliding.tapAxes(in[0]), false)};
 }
 
 Exprs sumPool(SumPoolOp op, const Exprs &in) {
   Sliding sliding(op);
-  if (Exprs taps = tapsAsSlices(sliding, widened(in[0]), 0); !taps.empty())
-    return {std::accumulate(taps.begin() + 1, taps.end(), taps[0])};
   return {apply<SumOp>(sliding.windows(in[0]), sliding.tapAxes(in[0]), false)};
 }
 

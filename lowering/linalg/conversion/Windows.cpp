@@ -2,6 +2,8 @@
 
 #include "lowering/linalg/conversion/Loops.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 using namespace mlir;
 
 namespace mlarr::conversion {
@@ -34,6 +36,63 @@ struct PlaneAdder {
   /// For each axis of taps and of windows, and its step through the result.
   Vals extents, steps;
 };
+
+/// The most windows that cover one place of an axis.
+int64_t overlapOf(OverlapAddOp op, size_t axis) {
+  return llvm::divideCeil(op.getKernel()[axis], op.getStrides()[axis]);
+}
+
+/// Whether each place can quickly gather its few terms, in vectors along a last
+/// axis that the windows leave alone.
+bool suitsGathering(OverlapAddOp op) {
+  constexpr int64_t kMaxTerms = 9;
+  int64_t terms = 1;
+  for (auto [axis, stride] : llvm::enumerate(op.getStrides())) {
+    terms *= overlapOf(op, axis);
+    if (terms > kMaxTerms || (stride != 1 && op.getDilations()[axis] != 1))
+      return false;
+  }
+  return op.getKernel().back() == 1 && op.getStrides().back() == 1;
+}
+
+/// Sums the taps that fall on each place. This is a nest, so it fuses.
+Tensor gatherOverlaps(Converter &c, OverlapAddOp op, const Tensor &taps,
+                      ArrayRef<Val> sizes) {
+  int rank = op.getKernel().size(), leading = sizes.size() - rank;
+  SmallVector<int64_t> overlaps;
+  for (int axis = 0; axis < rank; ++axis)
+    overlaps.push_back(overlapOf(op, axis));
+  return c.generate(taps.dtype, sizes, [&](NestBuilder &nest) {
+    Val total;
+    for (int64_t number = 0; number < computeProduct(overlaps); ++number) {
+      SmallVector<int64_t> steps =
+          delinearize(number, computeStrides(overlaps));
+      Vals position(taps.rank());
+      for (int loop = 0; loop < leading; ++loop)
+        position[loop] = nest.position(loop);
+      Val exists = c.e.constant(c.e.builder.getI1Type(), 1);
+      auto place = [&](int axis, Val wanted, bool isInside) {
+        position[axis] =
+            isInside ? wanted : clampIndex(wanted, taps.sizes[axis]);
+        if (!isInside)
+          exists = lessUnsigned(wanted, taps.sizes[axis]) & exists;
+      };
+      for (int axis = 0; axis < rank; ++axis) {
+        int64_t stride = op.getStrides()[axis], step = steps[axis];
+        int64_t length = op.getKernel()[axis];
+        Val at = nest.position(leading + axis);
+        place(leading + axis, at % stride + step * stride,
+              (step + 1) * stride <= length);
+        place(leading + rank + axis,
+              at / stride - step * op.getDilations()[axis],
+              length == 1 && stride == 1);
+      }
+      Val term = select(exists, nest.extract(taps.value, position), 0);
+      total = total.value() ? total + term : term;
+    }
+    return total;
+  });
+}
 
 } // namespace
 
@@ -77,6 +136,8 @@ Tensor convert(Converter &c, OverlapAddOp op) {
   int leading = input.rank() - 2 * plane.size();
   Vals sizes(ArrayRef(input.sizes).take_front(leading));
   sizes.append(plane);
+  if (suitsGathering(op))
+    return c.cast(gatherOverlaps(c, op, input, sizes), dtype);
 
   PlaneAdder adder{flatBuffer(c, input), newBuffer(c, input.dtype, sizes),
                    c.typeOf(input.dtype),

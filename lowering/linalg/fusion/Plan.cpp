@@ -100,6 +100,22 @@ bool canInline(const Body &body, Demand &demand) {
           nest.readCount + std::ssize(body.reads) <= kMaxReads * factor);
 }
 
+/// Whether the readers would gather the same scattered elements again and
+/// again, where a stored copy gives them whole vectors.
+bool isTurnedOften(const Body &body, const Demands &demands) {
+  constexpr double kMaxShareToTurn = 16;
+  if (!body.isCopy() || isHuge(body) || body.extents.empty())
+    return false;
+  AffineMap map = body.reads[0].map;
+  std::optional<unsigned> axis = map.getResultPosition(
+      getAffineDimExpr(map.getNumDims() - 1, map.getContext()));
+  double share = 0;
+  for (Demand *demand : demands)
+    share += isContraction(nestOf(*demand)) ? 0 : demand->share;
+  return axis && *axis + 1 < map.getNumResults() && share > kMaxShareToTurn &&
+         cast<ShapedType>(body.reads[0].tensor.getType()).hasStaticShape();
+}
+
 /// Whether the demand's nest visits each element of the tensor, in its shape.
 bool visitsInOrder(const Body &body, Demand &demand) {
   const Body &anchor = *nestOf(demand).anchor;
@@ -295,8 +311,9 @@ private:
     auto fits = [&](Demand *demand) { return canInline(body, *demand); };
     bool isWorthInlining = body.isCopy() || effort.isCheap() ||
                            share <= (isHuge(body) ? kMaxHugeShare : 1 + 1e-9);
-    if (effort.isTrivial() ||
-        (!pinnedBy && isWorthInlining && llvm::all_of(demands, fits)))
+    if (!isTurnedOften(body, demands) &&
+        (effort.isTrivial() ||
+         (!pinnedBy && isWorthInlining && llvm::all_of(demands, fits))))
       llvm::erase_if(demands, [&](Demand *demand) {
         if (fits(demand))
           expand(body, *demand);

@@ -45,14 +45,15 @@ func.func @inner_loop(%a: memref<?xindex>) {
 // -----
 
 // Allocations are aligned parts of the scratch memory, also in a private
-// function. A nested parallel loop stays in the task.
+// function. A nested parallel loop runs serially.
 // CHECK-LABEL: func.func private @with_scratch(%{{.*}}: !llvm.ptr)
 // CHECK: %[[BYTES:.*]] = arith.constant 192 : index
 // CHECK: %[[BYTES64:.*]] = builtin.unrealized_conversion_cast %[[BYTES]]
 // CHECK: llvm.call {{.*}}%[[BYTES64]])
 // CHECK: func.func private @task0
 // CHECK-NOT: memref.alloc
-// CHECK: scf.parallel
+// CHECK-NOT: scf.parallel
+// CHECK: memref.store
 func.func private @with_scratch() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

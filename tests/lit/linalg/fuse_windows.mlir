@@ -7,20 +7,20 @@
 // LOOPS-NOT: vector.gather
 // LOOPS-NOT: vector.from_elements
 
-// Overlapping windows would compute each element of their producer three times.
+// Overlapping windows would compute each element of their producer many times.
 // CHECK-LABEL: @costly_producer
 // CHECK: math.exp
 // CHECK: -> tensor<4x100xf32>
 // CHECK: "reduction"
 // CHECK-NOT: math.exp
 // CHECK: return
-func.func @costly_producer(%x: tensor<4x100xf32>) -> tensor<4x98xf32> {
+func.func @costly_producer(%x: tensor<4x100xf32>) -> tensor<4x90xf32> {
   %e = mlarr.exp %x : (tensor<4x100xf32>) -> tensor<4x100xf32>
   %y = mlarr.max_pool %e {
-    kernel = array<i64: 3>, strides = array<i64: 1>, dilations = array<i64: 1>,
+    kernel = array<i64: 11>, strides = array<i64: 1>, dilations = array<i64: 1>,
     pad_before = array<i64: 0>, pad_after = array<i64: 0>
-  } : (tensor<4x100xf32>) -> tensor<4x98xf32>
-  return %y : tensor<4x98xf32>
+  } : (tensor<4x100xf32>) -> tensor<4x90xf32>
+  return %y : tensor<4x90xf32>
 }
 
 // A filter for each channel stores no windows, whatever sizes are dynamic.
@@ -31,8 +31,24 @@ func.func @costly_producer(%x: tensor<4x100xf32>) -> tensor<4x98xf32> {
 // CHECK-NOT: linalg.generic
 func.func @depthwise(%x: tensor<?x?x?xf32>, %w: tensor<?x1x?xf32>) -> tensor<?x?x?xf32> {
   %y = mlarr.convolution %x, %w {
-    kernel = array<i64: 3>, strides = array<i64: 1>, dilations = array<i64: 1>,
+    kernel = array<i64: 11>, strides = array<i64: 1>, dilations = array<i64: 1>,
     pad_before = array<i64: 0>, pad_after = array<i64: 0>, groups = 8
   } : (tensor<?x?x?xf32>, tensor<?x1x?xf32>) -> tensor<?x?x?xf32>
   return %y : tensor<?x?x?xf32>
+}
+
+// With the channels last, a few taps need no reduction, nor does their adjoint.
+// CHECK-LABEL: @few_taps
+// CHECK-NOT: "reduction"
+// CHECK-NOT: scf.parallel
+// CHECK: return
+func.func @few_taps(%x: tensor<2x9x16xf32>) -> tensor<2x9x16xf32> {
+  %one = mlarr.constant dense<1.0> : tensor<2x4x16xf32>
+  %y = mlarr.max_pool %x {
+    kernel = array<i64: 3, 1>, strides = array<i64: 2, 1>, dilations = array<i64: 1, 1>,
+    pad_before = array<i64: 0, 0>, pad_after = array<i64: 0, 0>
+  } : (tensor<2x9x16xf32>) -> tensor<2x4x16xf32>
+  %dx = mlarr.gradient of (%y) with (%one) for (%x)
+    : (tensor<2x4x16xf32>), (tensor<2x4x16xf32>), (tensor<2x9x16xf32>) -> (tensor<2x9x16xf32>)
+  return %dx : tensor<2x9x16xf32>
 }

@@ -155,3 +155,35 @@ def test_layers_follow_a_convolution_into_its_layout():
         (value, gradients), (expected, wanted) = mlarr.jit(both)(*arguments), both(*arguments)
     for ours, eager in zip([value, *gradients], [expected, *wanted], strict=True):
         assert_allclose(ours.asnumpy(), eager.asnumpy(), rtol=1e-9, atol=1e-9 * expected.item())
+
+
+@pytest.mark.parametrize(
+    ("sizes", "kernel", "options"),
+    [((20, 19), (19, 18), {}), ((9, 8), (1, 3), {"stride": 3, "pad": (0, 1)})],
+)
+def test_an_input_gradient_that_would_mostly_multiply_zeros(sizes, kernel, options):
+    check((2, 3, *sizes), (9, 3, *kernel), mlarr.jit, **options)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "options"),
+    [
+        ((3, 3), {"pad": 1}),
+        ((3, 3), {"stride": 2, "pad": (1, 0)}),
+        ((2, 3), {"dilate": (3, 1), "stride": (1, 2), "pad": 2}),
+        ((5, 5), {"pad": 2}),
+    ],
+)
+def test_depthwise_with_channels_last(kernel, options):
+    x, w = draw((2, 11, 9, 10), (11, 1, *kernel))
+    diagonal = numpy.eye(11)[..., None, None]
+    (head,) = draw(reference(x, w * diagonal, **options)[0].shape)
+    y, dx, dw = reference(x, w * diagonal, head, **options)
+
+    @mlarr.jit
+    def convolve(x, w):
+        return npx.convolution(x, w, num_group=11, layout="NHWC", **options)
+
+    actual = result_and_gradients(convolve, *(numpy.moveaxis(a, 1, -1) for a in (x, w, head)))
+    for ours, expected in zip(actual, (y, dx, (dw * diagonal).sum(1, keepdims=True)), strict=True):
+        assert_near(ours, numpy.moveaxis(expected, 1, -1), 1e-6)
