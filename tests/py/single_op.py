@@ -5,7 +5,7 @@ from pathlib import Path
 
 import mlarr_runtime
 from mlarr._compile import toolchain
-from mlarr.aot._format import TensorSpec, write_artifact
+from mlarr.aot._format import CompiledEntry, TensorSpec, write_artifact
 
 ELEMENTS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
 
@@ -40,13 +40,14 @@ def load(body, inputs, output, target):
     """A function of NumPy arrays."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "op.mlarr")
-        write_artifact(
-            path,
+        entry = CompiledEntry(
+            "main",
             inputs=[TensorSpec(f"x{i}", *spec) for i, spec in enumerate(inputs)],
             outputs=[TensorSpec("y", *output)],
             weights=[],
             code={target: link(body, inputs, output, target)},
         )
+        write_artifact(path, [entry])
         return mlarr_runtime.load(path)
 
 
