@@ -110,14 +110,16 @@ Val emitErfinv(MathEmitter &m, Val x) {
 
 Val emitDigammaF64(MathEmitter &m, Val x) {
   Val negative = x < 0;
-  Val direct = positiveDigamma(m, select(negative, 1 - x, x));
+  // The two sides of a pole disagree, and MXNet takes the positive one.
+  Val direct =
+      select(x == 0, kInfinity, positiveDigamma(m, select(negative, 1 - x, x)));
   return m.repair(direct, negative, [&] {
     Val offset = x - m.roundEven(x);
     Val cosine = m.library("cospi", offset, "u05");
     Val sine = m.library("sinpi", offset, "u05");
     // The sine of the tiniest arguments is denormal, and has lost bits.
     Val pole = select(abs(offset) < 0x1p-30, 1 / offset, pi * cosine / sine);
-    return select(offset == 0, kNaN, direct - pole);
+    return select(offset == 0, kInfinity, direct - pole);
   });
 }
 

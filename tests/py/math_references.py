@@ -52,8 +52,8 @@ def _positive_digamma(value):
 def digamma(x):
     direct = np.array([_positive_digamma(value) for value in np.where(x < 0, 1 - x, x)], LONG)
     offset = x - np.rint(x)
-    reflected = np.where(offset == 0, np.nan, direct - PI / np.tan(PI * offset))
-    return np.where(x < 0, reflected, direct)
+    reflected = np.where(offset == 0, np.inf, direct - PI / np.tan(PI * offset))
+    return np.where(x <= 0, reflected, direct)
 
 
 def trigamma(x):

@@ -79,9 +79,12 @@ def _divide(lhs: Any, rhs: Any) -> ndarray:
 
 
 def _hypot(lhs: Any, rhs: Any) -> ndarray:
-    """As in MXNet, it is a square root at the origin, so its gradient there is NaN and not 0."""
+    """As in MXNet, the gradient at the origin is NaN and not 0, also where nothing is stored."""
     length = ops.hypot(lhs, rhs)
-    return ops.where(length == 0, ops.sqrt(length), length)
+    is_away = length != 0
+    # A difference of infinite slopes. An absent factor would make a product of them zero.
+    root = ops.sqrt(ops.where(is_away, 0, ops.add(lhs, rhs)))
+    return ops.where(is_away, length, root - root)
 
 
 def _in_operands_dtype(compute: Binary) -> Binary:
