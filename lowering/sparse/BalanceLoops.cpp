@@ -23,23 +23,6 @@ constexpr int64_t kMostPrivateTasks = 16;
 /// A cache line of `f32`.
 constexpr int64_t kNarrowStrip = 16;
 
-/// The arrays that the loop reads at its counter and right after it.
-SetVector<Value> positionArrays(scf::ForOp loop) {
-  DenseSet<Value> atCounter;
-  SetVector<Value> arrays;
-  for (auto load : loop.getOps<memref::LoadOp>()) {
-    if (load.getIndices().size() != 1)
-      continue;
-    auto next = load.getIndices()[0].getDefiningOp<arith::AddIOp>();
-    if (load.getIndices()[0] == loop.getInductionVar())
-      atCounter.insert(load.getMemref());
-    else if (next && next.getLhs() == loop.getInductionVar() &&
-             atCounter.contains(load.getMemref()))
-      arrays.insert(load.getMemref());
-  }
-  return arrays;
-}
-
 /// The longest inner loop whose length is known beforehand.
 Val denseWidth(Emitter &e, scf::ForOp loop) {
   Val width = e.index(1);

@@ -68,9 +68,10 @@ void hoistInsertions(Emitter &e, Value tensor, Val condition, Value &before,
 /// One copy of the loop over the rows.
 class RowLoop {
 public:
-  /// Null arrays are for counting.
-  RowLoop(Emitter &e, Value coordinates, Value values)
-      : e(e), coordinates(coordinates), values(values) {}
+  /// Null arrays are for counting. In a draft, each row has room for all the
+  /// entries of its operands.
+  RowLoop(Emitter &e, Value coordinates, Value values, bool isDraft = false)
+      : e(e), coordinates(coordinates), values(values), isDraft(isDraft) {}
 
   /// `start` gives a row's first cursor, and `end` takes its last.
   void emit(scf::ForOp original, Val columns, Type coordinate,
@@ -102,7 +103,7 @@ private:
     // one, each load is in bounds, so a merge needs no branch.
     SmallVector<scf::IfOp> merges;
     block.walk([&](scf::IfOp op) {
-      if (isa<scf::WhileOp>(op->getParentOp()) && onlyInserts(op))
+      if (isDraft && isa<scf::WhileOp>(op->getParentOp()) && onlyInserts(op))
         merges.push_back(op);
     });
     llvm::for_each(merges, [&](scf::IfOp op) { flatten(op); });
@@ -144,10 +145,8 @@ private:
       return e.create<UnrealizedConversionCastOp>(type, value).getResult(0);
     };
     Val cursor = e(cast(e.builder.getIndexType(), before));
-    if (values) {
-      Val value = chosenValue(found);
-      e.when(inserts, [&] { write(cursor, found[0].column, value); });
-    }
+    // A draft has room for it, and the next entry overwrites one not inserted.
+    write(cursor, found[0].column, chosenValue(found));
     branch.getResult(0).replaceAllUsesWith(
         cast(before.getType(), cursor + inserts.to(cursor.type())));
     branch.erase();
@@ -196,6 +195,7 @@ private:
 
   Emitter &e;
   Value coordinates, values;
+  bool isDraft;
   std::optional<RowWorkspace> workspace;
 };
 
@@ -215,6 +215,74 @@ Val accumulateCounts(Emitter &e, Value positions, Val rows) {
   return total;
 }
 
+/// The arrays of a CSR matrix that a loop over its rows builds.
+class Matrix {
+public:
+  Matrix(Emitter &e, scf::ForOp loop, tensor::EmptyOp empty)
+      : e(e), loop(loop), rows(e(loop.getUpperBound())),
+        columns(e(getValueOrCreateConstantIndexOp(e.builder, e.loc,
+                                                  empty.getMixedSizes()[1]))),
+        element(empty.getType().getElementType()) {
+    auto encoding = sparse_tensor::getSparseTensorEncoding(empty.getType());
+    coordinate = encoding.getCrdElemType();
+    positions = newVector(e, encoding.getPosElemType(), rows + 1);
+  }
+
+  SmallVector<Value> countThenFill() {
+    RowLoop(e, {}, {}).emit(
+        loop, columns, coordinate, [&](Val) { return e.index(0); },
+        [&](Val row, Val count) { storeIndex(count, positions, row + 1); });
+    auto [coordinates, values] = entries(accumulateCounts(e, positions, rows));
+    RowLoop(e, coordinates, values)
+        .emit(
+            loop, columns, coordinate,
+            [&](Val row) { return loadIndex(positions, row); },
+            [](Val, Val) {});
+    return {positions, coordinates, values};
+  }
+
+  /// Counting would cost a merge as much as filling does, and a copy far less.
+  SmallVector<Value> draftThenPack(ArrayRef<Value> operandPositions) {
+    auto draftStart = [&](Val row) {
+      Val start = e.index(0);
+      for (Value array : operandPositions)
+        start = start + loadIndex(array, row);
+      return start;
+    };
+    std::array draft = entries(draftStart(rows));
+    RowLoop(e, draft[0], draft[1], /*isDraft=*/true)
+        .emit(loop, columns, coordinate, draftStart, [&](Val row, Val end) {
+          storeIndex(end - draftStart(row), positions, row + 1);
+        });
+    std::array packed = entries(accumulateCounts(e, positions, rows));
+    independentLoop(e, rows, [&](Val row) {
+      Val target = loadIndex(positions, row);
+      Val count = loadIndex(positions, row + 1) - target;
+      copyEntries(draft, draftStart(row), packed, target, count);
+    });
+    return {positions, packed[0], packed[1]};
+  }
+
+private:
+  std::array<Value, 2> entries(Val count) {
+    return {newVector(e, coordinate, count), newVector(e, element, count)};
+  }
+
+  Emitter &e;
+  scf::ForOp loop;
+  Val rows, columns;
+  Type coordinate, element;
+  Value positions;
+};
+
+/// Whether each entry of a row uses up one of an operand. The merge then
+/// carries just the result and a position in each operand.
+bool onlyMerges(scf::ForOp rows, size_t operands) {
+  auto merges = rows.getOps<scf::WhileOp>();
+  return !merges.empty() && (*merges.begin()).getNumResults() == operands + 1 &&
+         rows.getOps<sparse_tensor::ExpandOp>().empty();
+}
+
 LogicalResult countThenFill(KernelOp kernel) {
   Operation *end = kernel.getBody().front().getTerminator();
   if (llvm::none_of(end->getOperandTypes(), isEncoded))
@@ -228,25 +296,11 @@ LogicalResult countThenFill(KernelOp kernel) {
 
   OpBuilder builder(loop);
   Emitter e(builder, kernel.getLoc());
-  auto encoding = sparse_tensor::getSparseTensorEncoding(empty.getType());
-  Type coordinate = encoding.getCrdElemType();
-  Val rows = e(loop.getUpperBound());
-  Val columns = e(getValueOrCreateConstantIndexOp(builder, e.loc,
-                                                  empty.getMixedSizes()[1]));
-  Value positions = newVector(e, encoding.getPosElemType(), rows + 1);
-  RowLoop(e, {}, {}).emit(
-      loop, columns, coordinate, [&](Val) { return e.index(0); },
-      [&](Val row, Val count) { storeIndex(count, positions, row + 1); });
-
-  Val total = accumulateCounts(e, positions, rows);
-  Value coordinates = newVector(e, coordinate, total);
-  Value values = newVector(e, empty.getType().getElementType(), total);
-  RowLoop(e, coordinates, values)
-      .emit(
-          loop, columns, coordinate,
-          [&](Val row) { return loadIndex(positions, row); }, [](Val, Val) {});
-
-  end->setOperands({positions, coordinates, values});
+  Matrix matrix(e, loop, empty);
+  SetVector<Value> operands = positionArrays(loop);
+  end->setOperands(onlyMerges(loop, operands.size())
+                       ? matrix.draftThenPack(operands.getArrayRef())
+                       : matrix.countThenFill());
   built.erase();
   loop.erase();
   empty.erase();

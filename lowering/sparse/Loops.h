@@ -40,10 +40,62 @@ inline void storeIndex(Val index, mlir::Value buffer, Val position) {
                         {position});
 }
 
+/// The arrays that the loop reads at its counter and right after it.
+inline llvm::SetVector<mlir::Value> positionArrays(mlir::scf::ForOp loop) {
+  llvm::DenseSet<mlir::Value> atCounter;
+  llvm::SetVector<mlir::Value> arrays;
+  for (auto load : loop.getOps<mlir::memref::LoadOp>()) {
+    if (load.getIndices().size() != 1)
+      continue;
+    auto next = load.getIndices()[0].getDefiningOp<mlir::arith::AddIOp>();
+    if (load.getIndices()[0] == loop.getInductionVar())
+      atCounter.insert(load.getMemref());
+    else if (next && next.getLhs() == loop.getInductionVar() &&
+             atCounter.contains(load.getMemref()))
+      arrays.insert(load.getMemref());
+  }
+  return arrays;
+}
+
+/// The read of a vector that gives `index`, if only casts lie between.
+inline mlir::memref::LoadOp indexSource(mlir::Value index) {
+  while (llvm::isa_and_present<mlir::arith::IndexCastOp, mlir::arith::ExtUIOp>(
+      index.getDefiningOp()))
+    index = index.getDefiningOp()->getOperand(0);
+  auto load = index.getDefiningOp<mlir::memref::LoadOp>();
+  return load && load.getIndices().size() == 1 ? load : nullptr;
+}
+
+inline void prefetch(Emitter &e, mlir::Value buffer, mlir::ValueRange indices) {
+  e.create<mlir::memref::PrefetchOp>(buffer, indices, /*isWrite=*/false,
+                                     /*localityHint=*/3, /*isDataCache=*/true);
+}
+
 /// Always of dynamic size.
 inline mlir::Value newVector(Emitter &e, mlir::Type element, Val length) {
   auto type = mlir::MemRefType::get({mlir::ShapedType::kDynamic}, element);
   return e.create<mlir::memref::AllocOp>(type, length.value());
+}
+
+/// From each source to its target. The last vector overlaps the one before it.
+inline void copyEntries(llvm::ArrayRef<mlir::Value> sources, Val from,
+                        llvm::ArrayRef<mlir::Value> targets, Val to,
+                        Val count) {
+  Emitter &e = count.emitter();
+  constexpr int64_t kLanes = 8;
+  auto copy = [&](Val at, int64_t lanes) {
+    for (auto [source, target] : llvm::zip_equal(sources, targets))
+      e.store(lanes ? e.loadVector(source, {from + at}, lanes)
+                    : e.load(source, {from + at}),
+              target, {to + at});
+  };
+  e.when(
+      count < kLanes,
+      [&] { e.loop(0, count, 1, [&](Val at) { copy(at, 0); }); },
+      [&] {
+        e.loop(0, count, kLanes,
+               [&](Val at) { copy(min(at, count - kLanes), kLanes); });
+      });
 }
 
 inline void clear(mlir::Value buffer, Val length) {

@@ -57,8 +57,16 @@ def CountThenFill : SparsePass<"mlarr-count-then-fill"> {
   let summary = "Build each sparse result in two loops with independent rows";
   let description = [{
     The first loop counts each row's entries, and the second writes them where
-    the counts say. Leaves no op or type of the `sparse_tensor` dialect.
+    the counts say. A merge writes a draft while it counts, and the second loop
+    only copies. Leaves no op or type of the `sparse_tensor` dialect.
   }];
+}
+
+def PrefetchRows : SparsePass<"mlarr-prefetch-rows"> {
+  let summary = "Fetch the rows that later coordinates will choose";
+  let options = [
+    Option<"distance", "distance", "unsigned", "8", "How many entries to look ahead">
+  ];
 }
 
 def BalanceLoops : SparsePass<"mlarr-balance-loops"> {
@@ -79,7 +87,8 @@ def VectorizeKernels : SparsePass<"mlarr-vectorize-kernels"> {
   let summary = "Run loops along dense rows on vectors";
   let description = [{
     The loop need not be innermost: around a loop over entries, its vectors stay
-    in registers. An innermost sum is split among lanes.
+    in registers. An innermost sum is split among lanes, also if it reads a
+    vector at its entries' coordinates.
   }];
   let options = [
     Option<"lanes", "vector-length", "unsigned", "8", "Lanes in a vector of f32">,

@@ -28,6 +28,10 @@ struct SparsifyOptions : PassPipelineOptions<SparsifyOptions> {
   Option<bool> balance{*this, "balance",
                        llvm::cl::desc("Give tasks equally many entries"),
                        llvm::cl::init(true)};
+  Option<unsigned> prefetch{
+      *this, "prefetch-distance",
+      llvm::cl::desc("How many entries to look ahead; 0 for none"),
+      llvm::cl::init(8)};
   Option<unsigned> lanes{
       *this, "vector-length",
       llvm::cl::desc("Lanes in a vector of f32; 0 or 1 for scalar loops"),
@@ -56,6 +60,7 @@ void buildSparsePipeline(OpPassManager &pm) {
 void buildSparsifyPipeline(OpPassManager &pm, const SparsifyOptions &options) {
   pm.addPass(createSparsifyKernels());
   pm.addPass(createCountThenFill());
+  pm.addPass(createPrefetchRows({options.prefetch}));
   Parallelization strategy = options.parallelization;
   if (strategy != Parallelization::None)
     pm.addPass(createBalanceLoops(

@@ -15,10 +15,15 @@ namespace sparse {
 namespace {
 
 constexpr unsigned kMostLanes = 64, kMostRegisters = 32;
+constexpr int64_t kCacheLineBits = 512;
+/// Gathers keep the hardware from fetching the entries far enough ahead.
+constexpr int64_t kEntriesAhead = 256;
 
 ValueRange subscriptsOf(Operation *op) {
   if (auto load = dyn_cast<memref::LoadOp>(op))
     return load.getIndices();
+  if (auto hint = dyn_cast<memref::PrefetchOp>(op))
+    return hint.getIndices();
   auto store = dyn_cast<memref::StoreOp>(op);
   return store ? store.getIndices() : ValueRange();
 }
@@ -28,8 +33,17 @@ bool runsAlong(Operation *op, Value counter) {
   return llvm::count(subscripts, counter) == 1 && subscripts.back() == counter;
 }
 
+/// The read of the loop's coordinates, if `op` reads a vector at them.
+memref::LoadOp gathersAt(Operation *op, scf::ForOp loop) {
+  auto load = dyn_cast<memref::LoadOp>(op);
+  auto read = load && load.getIndices().size() == 1
+                  ? indexSource(load.getIndices()[0])
+                  : nullptr;
+  return read && runsAlong(read, loop.getInductionVar()) ? read : nullptr;
+}
+
 /// Whether what is loaded along the counter only enters sums, products and
-/// stores, and so decides no address and no branch.
+/// stores, and so decides no branch. In a sum it may also address a read.
 bool staysData(Value value, scf::ForOp loop, DenseSet<Value> &seen) {
   if (!seen.insert(value).second)
     return true;
@@ -37,6 +51,10 @@ bool staysData(Value value, scf::ForOp loop, DenseSet<Value> &seen) {
     Operation *user = use.getOwner();
     if (isa<arith::AddFOp, arith::MulFOp, arith::ExtFOp, arith::AddIOp,
             arith::MulIOp>(user))
+      return staysData(user->getResult(0), loop, seen);
+    if (loop.getNumResults() &&
+        (isa<arith::ExtUIOp, arith::IndexCastOp>(user) ||
+         gathersAt(user, loop)))
       return staysData(user->getResult(0), loop, seen);
     if (isa<memref::StoreOp>(user))
       return use.getOperandNumber() == 0;
@@ -84,6 +102,7 @@ public:
             ArrayRef<Val> carried = {}) {
     this->lanes = lanes == 1 ? 0 : lanes;
     this->mask = mask;
+    this->first = first;
     copies.clear();
     copies.map(loop.getInductionVar(), first.value());
     copies.map(loop.getRegionIterArgs(), Emitter::unwrap(carried));
@@ -106,6 +125,8 @@ private:
     bool varies = op->getNumResults() && varying.contains(op->getResult(0));
     if (lanes && runsAlong(op, loop.getInductionVar()))
       return emitAccess(op);
+    if (memref::LoadOp read = lanes && varies ? gathersAt(op, loop) : nullptr)
+      return emitGather(cast<memref::LoadOp>(op), read.getMemref());
     if (!lanes || (!varies && !op->getNumRegions())) {
       e.builder.clone(*op, copies);
       return;
@@ -139,7 +160,28 @@ private:
       e.builder.clone(*from.getTerminator(), copies);
   }
 
+  /// Separate loads beat the gather instructions of many CPUs.
+  void emitGather(memref::LoadOp load, Value coordinates) {
+    Value all = e.constant(vectorOf(load.getType(), lanes), 0);
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      Val element =
+          e.load(load.getMemref(), {loadIndex(coordinates, first + lane)});
+      all = e.create<vector::InsertOp>(element.value(), all, lane);
+    }
+    copies.map(load.getResult(), all);
+  }
+
+  void emitPrefetch(memref::PrefetchOp hint) {
+    Value row = copies.lookupOrDefault(hint.getIndices()[0]);
+    int64_t step =
+        kCacheLineBits / hint.getMemRefType().getElementTypeBitWidth();
+    for (int64_t lane = 0; lane < lanes; lane += step)
+      prefetch(e, hint.getMemref(), {row, first + lane});
+  }
+
   void emitAccess(Operation *op) {
+    if (auto hint = dyn_cast<memref::PrefetchOp>(op))
+      return emitPrefetch(hint);
     SmallVector<Operand> at;
     for (Value subscript : subscriptsOf(op))
       at.push_back(e(copies.lookupOrDefault(subscript)));
@@ -159,7 +201,7 @@ private:
   const DenseSet<Value> &varying;
   IRMapping copies;
   int64_t lanes = 0;
-  Val mask;
+  Val first, mask;
 };
 
 bool isShorterThan(Val begin, Val end, int64_t width) {
@@ -193,6 +235,13 @@ void widenMap(Emitter &e, scf::ForOp loop, Widener widener, int64_t lanes,
     });
 }
 
+Val sumOfLanes(Val sums) {
+  auto order = sums.isFloat() ? arith::FastMathFlags::reassoc
+                              : arith::FastMathFlags::none;
+  return sums.emitter().emit<vector::ReductionOp>(vector::CombiningKind::ADD,
+                                                  sums.value(), order);
+}
+
 void widenSum(Emitter &e, scf::ForOp loop, Widener widener, int64_t lanes) {
   Val begin = e(loop.getLowerBound()), end = e(loop.getUpperBound());
   Val initial = e(loop.getInitArgs()[0]);
@@ -204,11 +253,34 @@ void widenSum(Emitter &e, scf::ForOp loop, Widener widener, int64_t lanes) {
     Val mask = e.firstLanes(end - first, lanes);
     return Vals{select(mask, widener.emit(first, lanes, mask, sum)[0], sum[0])};
   });
-  auto order = initial.isFloat() ? arith::FastMathFlags::reassoc
-                                 : arith::FastMathFlags::none;
-  Val total = e.emit<vector::ReductionOp>(vector::CombiningKind::ADD,
-                                          sums[0].value(), order);
-  loop.getResult(0).replaceAllUsesWith(initial + total);
+  loop.getResult(0).replaceAllUsesWith(initial + sumOfLanes(sums[0]));
+}
+
+/// Rows are short, so a row's last vector must cost no more than the others. It
+/// reads on into the next row, whose coordinates are in range too.
+void widenGatheringSum(Emitter &e, scf::ForOp loop, Widener widener,
+                       int64_t lanes) {
+  Val begin = e(loop.getLowerBound()), end = e(loop.getUpperBound());
+  Val stop = end;
+  SmallVector<Value> arrays;
+  for (auto load : loop.getOps<memref::LoadOp>())
+    if (runsAlong(load, loop.getInductionVar())) {
+      arrays.push_back(load.getMemref());
+      stop =
+          min(stop, begin + roundDown(e.dim(arrays.back(), 0) - begin, lanes));
+    }
+  Val initial = e(loop.getInitArgs()[0]);
+  Val zeros = e.constant(vectorOf(initial.type(), lanes), 0);
+  Val sums = e.loop(begin, stop, lanes, zeros, [&](Val first, Vals sum) {
+    for (Value array : arrays)
+      prefetch(e, array, (first + kEntriesAhead).value());
+    Val terms = widener.emit(first, lanes, {}, zeros)[0];
+    return Vals{sum[0] + select(e.firstLanes(end - first, lanes), terms, 0)};
+  })[0];
+  loop.getResult(0).replaceAllUsesWith(
+      e.loop(stop, end, 1, initial + sumOfLanes(sums), [&](Val at, Vals sum) {
+        return widener.emit(at, 1, {}, sum);
+      })[0]);
 }
 
 /// Whether the loop was replaced.
@@ -218,13 +290,20 @@ bool vectorize(scf::ForOp loop, int64_t f32Lanes, int64_t registers) {
   DenseSet<Value> varying = varyingValues(loop);
   if (varying.empty())
     return false;
+  bool gathers = llvm::any_of(*loop.getBody(), [&](Operation &op) {
+    return bool(gathersAt(&op, loop));
+  });
   int64_t bits = 32;
   for (Value value : varying)
-    bits = std::max<int64_t>(bits, value.getType().getIntOrFloatBitWidth());
+    if (Type type = value.getType();
+        gathers ? type == loop.getResult(0).getType() : !type.isIndex())
+      bits = std::max<int64_t>(bits, type.getIntOrFloatBitWidth());
   int64_t lanes = std::max<int64_t>(f32Lanes * 32 / bits, 2);
   OpBuilder builder(loop);
   Emitter e(builder, loop.getLoc());
-  if (loop.getNumResults())
+  if (gathers)
+    widenGatheringSum(e, loop, {e, loop, varying}, lanes);
+  else if (loop.getNumResults())
     widenSum(e, loop, {e, loop, varying},
              lanes * std::min<int64_t>(registers, 2));
   else

@@ -84,13 +84,8 @@ Exprs copyRanges(ArrayRef<Expr> vectors, Expr begins, Expr positions,
   }
   independentLoop(e, e.dim(from, 0), [&](Val range) {
     Val source = loadIndex(from, range), target = loadIndex(to, range);
-    Val count = loadIndex(to, range + 1) - target;
-    conversion::forEachVector(
-        count, e.builder.getI32Type(), [&](Val at, int64_t lanes) {
-          for (auto [vector, copy] : llvm::zip_equal(sources, copies))
-            e.store(conversion::loadLanes(vector, source + at, lanes), copy,
-                    {target + at});
-        });
+    copyEntries(sources, source, copies, target,
+                loadIndex(to, range + 1) - target);
   });
   return kernel.finish(copies, dtypes);
 }

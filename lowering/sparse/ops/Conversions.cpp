@@ -66,7 +66,11 @@ Stored reordered(const StorageType &storage, ArrayRef<Size> shape,
   Exprs carried{values, castTo(coordinates.back(), storage.coordinates)};
   if (leading.size() > 1)
     carried.append(leading.begin(), leading.end());
-  Exprs sorted = sortByKeys(keysOf(leading, sizes), bound, carried);
+  Expr keys = keysOf(leading, sizes);
+  if (auto widening = keys.value().getDefiningOp<CastOp>())
+    keys = {keys.builder(), widening.getInput()};
+  Exprs sorted = sortByKeys(keys, bound, carried);
+  sorted[0] = asIndex(sorted[0]);
   Exprs levels(leading.size() > 1 ? ArrayRef(sorted).drop_front(3)
                                   : ArrayRef(sorted).take_front());
   levels.push_back(asIndex(sorted[2]));

@@ -1,11 +1,11 @@
 // RUN: mlarr-opt %s --mlarr-storage-pipeline --mlarr-sparse-pipeline -o %t
 // RUN: mlarr-opt %t --mlarr-sparsify-pipeline | FileCheck %s --implicit-check-not=sparse_tensor
-// RUN: mlarr-opt %t --mlarr-sparsify-pipeline='parallelization=none vector-length=0' | FileCheck %s --check-prefix=PLAIN
+// RUN: mlarr-opt %t --mlarr-sparsify-pipeline='parallelization=none vector-length=0 prefetch-distance=0' | FileCheck %s --check-prefix=PLAIN
 // RUN: not mlarr-opt %t --mlarr-sparsify-pipeline=registers=0 2>&1 | FileCheck %s --check-prefix=OPTIONS
 // RUN: not mlarr-opt %t --mlarr-linalg-pipeline 2>&1 | FileCheck %s --check-prefix=EARLY
 
 // PLAIN: @by_rows
-// PLAIN-NOT: {{scf.parallel|vector<}}
+// PLAIN-NOT: {{scf.parallel|prefetch|-> \(vector<}}
 // OPTIONS: 1 to 32 registers, got 8 and 0
 // EARLY: needs loops; run mlarr-sparsify-pipeline first
 
@@ -18,6 +18,7 @@
 // CHECK-NOT: linalg.fill
 // CHECK: scf.parallel
 // CHECK: scf.for {{.*}} -> (vector<64xf32>)
+// CHECK-COUNT-4: memref.prefetch
 func.func @by_rows(%x: !csr, %d: !dense) -> !dense {
   %y = mlarr.matmul %x, %d : (!csr, !dense) -> !dense
   return %y : !dense
@@ -32,14 +33,28 @@ func.func @scatters(%x: !csr) -> tensor<?xf32> {
   return %y : tensor<?xf32>
 }
 
-// A sparse result is counted and then filled, both in parallel. Counting has no branch.
+// A row's terms are gathered into vectors; only the matrix's last few are scalars.
+// CHECK-LABEL: @gathers
+// CHECK: scf.for {{.*}} -> (vector<8xf32>)
+// CHECK-NOT: vector.maskedload
+// CHECK: vector.reduction
+// CHECK: scf.for {{.*}} -> (f32)
+func.func @gathers(%x: !csr, %d: tensor<?x1xf32>) -> tensor<?x1xf32> {
+  %y = mlarr.matmul %x, %d : (!csr, tensor<?x1xf32>) -> tensor<?x1xf32>
+  return %y : tensor<?x1xf32>
+}
+
+// Rows are merged once, without a branch, and then packed; both in parallel.
 // CHECK-LABEL: @union
 // CHECK: scf.parallel
 // CHECK: scf.while
-// CHECK-NOT: {{scf.if|arith.addf}}
+// CHECK-NOT: scf.if
+// CHECK: arith.addf
+// CHECK-NOT: scf.if
 // CHECK: scf.reduce
 // CHECK: scf.parallel
-// CHECK: arith.addf
+// CHECK-NOT: scf.while
+// CHECK: vector.store
 func.func @union(%x: !csr, %y: !csr) -> !csr {
   %sum = mlarr.add %x, %y : (!csr, !csr) -> !csr
   return %sum : !csr
