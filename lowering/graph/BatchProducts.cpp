@@ -25,6 +25,14 @@ Value inputBehind(LoopOp loop, Value row) {
              : loop.getInputs()[found - loop.inputArguments().begin()];
 }
 
+/// The input that `value` is a row of, or the state that it is, or null.
+Value operandBehind(LoopOp loop, Value value) {
+  auto found = llvm::find(loop.stateArguments(), value);
+  return found == loop.stateArguments().end()
+             ? inputBehind(loop, value)
+             : loop.getStates()[found - loop.stateArguments().begin()];
+}
+
 bool isMatrixProduct(MatmulOp product) {
   auto isMatrix = [](Type type) {
     auto tensor = cast<RankedTensorType>(type);
@@ -94,9 +102,11 @@ std::optional<ProductSum> findProductSum(LoopOp loop, size_t state) {
   auto widthOf = [](Value matrix) {
     return cast<ShapedType>(matrix.getType()).getDimSize(1);
   };
-  auto bounds = [&](Value input, Value other) {
-    return inputBehind(loop, input) &&
-           widensLittle(widthOf(input), widthOf(other));
+  auto bounds = [&](Value factor, Value other) {
+    return operandBehind(loop, factor) &&
+           llvm::is_contained(loop.inputArguments().getTypes(),
+                              factor.getType()) &&
+           widensLittle(widthOf(factor), widthOf(other));
   };
   if (bounds(found.left, found.right) || bounds(found.right, found.left))
     return found;
@@ -114,8 +124,8 @@ LoopOp sumAfter(LoopOp loop, const ProductSum &found) {
 
   // Where each factor's rows will be: in an input, or in a stack by its number.
   SmallVector<std::pair<Value, size_t>> places;
-  Value leftInput = inputBehind(loop, found.left);
-  Expr given(builder, leftInput ? leftInput : inputBehind(loop, found.right));
+  Value left = operandBehind(loop, found.left);
+  Expr given(builder, left ? left : operandBehind(loop, found.right));
   for (auto [axis, factor] :
        llvm::enumerate(SmallVector{found.left, found.right})) {
     Value input = inputBehind(loop, factor);
@@ -125,7 +135,7 @@ LoopOp sumAfter(LoopOp loop, const ProductSum &found) {
       continue;
     yield->insertOperands(yield->getNumOperands(), factor);
     types.push_back(stackTypeOf(loop, factor));
-    Sizes row = {given.size(1), initial.size(axis)};
+    Sizes row = {given.size(given.rank() - 2), initial.size(axis)};
     for (auto [size, known] :
          llvm::zip(row, cast<ShapedType>(factor.getType()).getShape()))
       if (ShapedType::isDynamic(known))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, NamedTuple
 
-from mlarr import error
+from mlarr import _runtime, error
 from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import Shape
 from mlarr._graph import control_flow
 from mlarr._graph.control_flow import Arrays
+from mlarr._graph.size import estimate
 from mlarr._jit.function import jit
 from mlarr.numpy import ndarray
 from mlarr.numpy._axes import may_match, require_between
@@ -20,6 +21,9 @@ from mlarr.numpy_extension._rnn_packing import GATES, Packing
 from mlarr.numpy_extension._sequences import read_lengths
 
 __all__ = ["rnn"]
+
+# The number of steps from which carrying a product saves more than it costs.
+_CARRIED_FROM = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,13 +67,14 @@ def _clipped(network: _Network, memory: ndarray) -> ndarray:
     return ops.minimum(ops.maximum(memory, low), high)
 
 
-def _advance(network: _Network, cell: _Cell, driven: ndarray, states: Arrays) -> Arrays:
-    """The next states, of which the first is the output. `driven` is the input's share."""
-    recurrent = ops.fully_connected(states[0], cell.state_weight, cell.state_bias)
+def _advance(
+    network: _Network, cell: _Cell, driven: ndarray, recurrent: ndarray, states: Arrays
+) -> Arrays:
+    """The next states, of which the first is the output, from the two shares of the gates."""
     mode = network.packing.mode
     if mode == "gru":
         reset, keep, candidate = _gates(network, driven)
-        from_reset, from_keep, from_candidate = _gates(network, recurrent)
+        from_reset, from_keep, from_candidate = _gates(network, recurrent + cell.state_bias)
         candidate = ops.tanh(candidate + ops.sigmoid(reset + from_reset) * from_candidate)
         return [candidate + ops.sigmoid(keep + from_keep) * (states[0] - candidate)]
     if mode != "lstm":
@@ -89,16 +94,31 @@ def _run_cell(
 ) -> tuple[Arrays, Arrays]:
     """`masks` is empty, or holds whether each step is within its sequence."""
 
-    def step(states: Arrays, rows: Arrays) -> tuple[Arrays, Arrays]:
-        following = _advance(network, cell, rows[0], states)
-        if not masks:
-            return following, following[:1]
-        kept = [ops.where(rows[1], new, old) for new, old in zip(following, states, strict=True)]
-        return kept, [ops.where(rows[1], following[0], 0)]
+    # A gradient repeats each step from the stored states. With the states' product among them, it
+    # repeats no product, at the cost of one after the last step.
+    carries_product = _runtime.is_recording() and estimate(data.shape[0]) >= _CARRIED_FROM
 
-    # One product serves all steps.
-    driven = ops.fully_connected(data, cell.input_weight, cell.input_bias)
-    return control_flow.loop("rnn", step, data.shape[0], initial, [driven, *masks], reverse=reverse)
+    def product(states: Arrays) -> ndarray:
+        return ops.fully_connected(states[0], cell.state_weight)
+
+    def carried(states: Arrays) -> Arrays:
+        return [*states, product(states)] if carries_product else states
+
+    def step(given: Arrays, rows: Arrays) -> tuple[Arrays, Arrays]:
+        states = given[: len(initial)]
+        recurrent = given[-1] if carries_product else product(states)
+        following = _advance(network, cell, rows[0], recurrent, states)
+        if not masks:
+            return carried(following), following[:1]
+        kept = [ops.where(rows[1], new, old) for new, old in zip(following, states, strict=True)]
+        return carried(kept), [ops.where(rows[1], following[0], 0)]
+
+    # One product serves all steps. It takes both biases, unless a gate scales one.
+    bias = cell.input_bias if network.packing.mode == "gru" else cell.input_bias + cell.state_bias
+    inputs = [ops.fully_connected(data, cell.input_weight, bias), *masks]
+    steps = data.shape[0]
+    last, stacks = control_flow.loop("rnn", step, steps, carried(initial), inputs, reverse=reverse)
+    return last[: len(initial)], stacks
 
 
 @jit
