@@ -5,7 +5,7 @@
 
 #include "lowering/gemm/Kernels.h"
 #include "lowering/gemm/filters/Filters.h"
-#include "lowering/gemm/integer/IntegerFilter.h"
+#include "lowering/gemm/integer/IntegerFilters.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -41,13 +41,15 @@ void callIntegerRoutines(GemmEmitter &e) {
   Val size = e.index(1);
   auto buffer = [&](Type element) { return flatten(e.alloc(element, size)); };
   FilterAxis axis = {size, size, size, size, size, size};
-  emitIntegerFilter(e, {buffer(e.element),
-                        buffer(e.builder.getI8Type()),
-                        buffer(e.builder.getF32Type()),
-                        size,
-                        size,
-                        size,
-                        {axis, axis, axis}});
+  Filtering f = {buffer(e.element),
+                 buffer(e.builder.getI8Type()),
+                 buffer(e.builder.getF32Type()),
+                 size,
+                 size,
+                 size,
+                 {axis, axis, axis}};
+  emitIntegerFilter(e, f);
+  emitIntegerWinograd(e, f);
 }
 
 } // namespace

@@ -8,6 +8,7 @@
 
 #include "mlir-c/RegisterEverything.h"
 #include "mlir/CAPI/IR.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/Support/Error.h"
@@ -45,7 +46,7 @@ llvm::Error writeSource(llvm::raw_ostream &source) {
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   mlirRegisterAllLLVMTranslations(wrap(&context));
   context.loadDialect<arith::ArithDialect, func::FuncDialect, LLVM::LLVMDialect,
-                      memref::MemRefDialect, scf::SCFDialect,
+                      math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
                       vector::VectorDialect>();
 
   source << "#include \"lowering/python/Precompiled.h\"\n"

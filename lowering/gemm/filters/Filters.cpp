@@ -1,7 +1,7 @@
 #include "lowering/gemm/filters/Filters.h"
 
 #include "lowering/cpu/Tasks.h"
-#include "lowering/gemm/integer/IntegerFilter.h"
+#include "lowering/gemm/integer/IntegerFilters.h"
 
 using namespace mlir;
 
@@ -46,7 +46,7 @@ Val suitsWinograd(GemmEmitter &e, FilterCallOp op, const Filtering &f) {
   auto isTwice = [](ArrayRef<int64_t> values, int64_t value) {
     return values.equals({value, value});
   };
-  bool slidesSimply = e.element.isF32() && isTwice(op.getKernel(), 3) &&
+  bool slidesSimply = !e.element.isF64() && isTwice(op.getKernel(), 3) &&
                       isTwice(op.getStrides(), 1) &&
                       isTwice(op.getDilations(), 1);
   Val side = min(f.axes[1].windows, f.axes[2].windows);
@@ -60,16 +60,18 @@ void emitFilterCall(GemmEmitter &e, FilterCallOp op) {
   Filtering f = readFiltering(e, op);
   bool isGradient = op.getGradient();
   Val results = f.filters * (isGradient ? f.channels : f.pixels());
-  if (e.element.isInteger())
-    return e.when(results > 0, [&] { emitIntegerFilter(e, f); });
   Val isDone = e.choose(
       suitsWinograd(e, op, f) & (f.batch > 0),
       [&] {
+        if (e.element.isInteger())
+          return Vals{emitIntegerWinograd(e, f)};
         return Vals{isGradient ? emitWinogradGradient(e, f)
                                : emitWinogradFilter(e, f)};
       },
       [&] { return Vals{results == 0}; })[0];
   e.when(~isDone, [&] {
+    if (e.element.isInteger())
+      return emitIntegerFilter(e, f);
     isGradient ? emitDirectGradient(e, f) : emitDirectFilter(e, f);
   });
 }

@@ -64,7 +64,8 @@ Image paddedImage(GemmEmitter &e, const Filtering &f) {
 
   Val depth = z.covered(), height = y.covered(), width = x.covered();
   Val stride = spacedOut(f.channels), lines = f.batch * depth * height;
-  Val buffer = flatten(e.alloc(e.element, lines * width * stride + 1));
+  Val buffer =
+      flatten(e.alloc(e.element, lines * width * stride + kPanelWidth));
   Cut each = {lines, e.index(1), lines};
   forEachPart(
       e, each, width * (stride / e.blocking.lanes + 2),

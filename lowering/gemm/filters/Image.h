@@ -28,7 +28,8 @@ struct Image {
   }
 };
 
-/// Copies the input if `f.isPadded`. The copy ends with a spare element.
+/// Copies the input if `f.isPadded`. A vector of `kPanelWidth` may be read
+/// from any element of the copy.
 Image paddedImage(GemmEmitter &e, const Filtering &f);
 
 /// Lists where the windows of these pixels start.
