@@ -297,7 +297,7 @@ def overwrite(target: ndarray, values: ndarray) -> None:
 
 def beside(target: ndarray, values: ndarray) -> ndarray:
     """`values`, with their memory where that of `target` is."""
-    if not gpus.opened or target._lazy is not None:
+    if not gpus.opened or current.trace is not None or target._lazy is not None:
         return values
     return transferred(values, sparse_cells.gpu_of(target))
 

@@ -70,7 +70,7 @@ def to_scipy(array: ndarray, op: str, *, share: bool = False) -> Any:
             f"{op}: SciPy needs a matrix, and no 16-bit floats; got {array.dtype} of shape"
             f" {array.shape}"
         )
-    array = arrays.computed(array)
+    array = cells.on(arrays.computed(array), None)
     name = array.stype.partition("(")[0]
     with modes.tracing(None), modes.Scope(recording=False):
         if name not in ("csr", "csc", "coo", "bsr"):

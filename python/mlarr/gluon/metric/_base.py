@@ -131,7 +131,9 @@ def constant(value: Any) -> ndarray:
 
 def pairs(labels: Any, preds: Any) -> Iterator[tuple[ndarray, ndarray]]:
     for label, pred in zip(*check_label_shapes(labels, preds, wrap=True), strict=True):
-        yield constant(label), constant(pred)
+        # Labels often stay on the host while the model runs on a GPU.
+        scores = constant(pred)
+        yield arrays.moved(constant(label), scores._device), scores
 
 
 def mismatch(metric: EvalMetric, label: ndarray, pred: ndarray) -> error.ValueError:
