@@ -1,6 +1,7 @@
 """Writes docs/ops.md from the op table: tools/dev run python tests/py/ops_page.py"""
 
 import collections
+import contextlib
 import textwrap
 import warnings
 from pathlib import Path
@@ -9,11 +10,13 @@ from op_checks import Sample, is_float
 from op_table import CASES, TESTED_ELSEWHERE
 
 import mlarr
+from mlarr._core import modes
 from mlarr._jit import trees
 from mlarr._jit.traced import Traced
 
 PAGE = Path(__file__).parents[2] / "docs" / "ops.md"
 CONTRACTIONS = ("fully_connected", "gather", "matmul", "mean", "norm", "sum")
+LAPACK_OPS = {"cholesky", "det", "eig", "eigh", "pinv", "qr", "solve", "svd"}
 KINDS = {"bool": "bool", "int": "int32", "half": "float16", "float": "float32"}
 
 HEAD = """\
@@ -30,7 +33,8 @@ float16 and bfloat16; and float. Empty for an op that takes no array of data |
 runs only eagerly |
 | Sparse | "yes": in its plain use it runs on [sparse arrays](sparse.md) as they are \
 stored. "copy": it makes them dense first |
-| GPU | Whether it runs on a GPU |
+| GPU | "yes": it runs on a [GPU](gpu.md). "host": it copies matrices to the host for LAPACK, and \
+the results back |
 """
 
 
@@ -84,6 +88,21 @@ def sparse_support(cases):
     return "yes" if any(found) else "copy"
 
 
+def visits_host(case):
+    """Whether a call has traced a factorization by the time that it ends, or needs values."""
+    traces = []
+    for call in case.calls:
+        sample = Sample(case, call, case.dtypes[0])
+
+        def run(*arrays, sample=sample):
+            traces.append(modes.current.trace)
+            return sample.run(*arrays)
+
+        with contextlib.suppress(mlarr.MXNetError):
+            Traced(run, *trees.flatten((sample.arrays(), {})), {}, static_floats=True)
+    return any(step.name in LAPACK_OPS for trace in traces for step in trace.operations)
+
+
 def line(name, cases):
     with_data = [c for c in cases if Sample(c, c.calls[0], c.dtypes[0]).data][:1]
     kinds = [kind for kind, dtype in KINDS.items() if any(takes(c, dtype) for c in with_data)]
@@ -95,7 +114,7 @@ def line(name, cases):
         "yes" if any(case.grad_order for case in cases) else "no",
         next((each for each in ("dynamic", "static") if each in tracing), "no"),
         sparse_support(cases) if with_data else "",
-        "no",
+        "host" if any(map(visits_host, cases)) else "yes",
     ]
     return f"| {' | '.join(cells)} |"
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from mlarr import _runtime, aot, error, np
 from mlarr._cli.support import add_command, readable_size
-from mlarr._compile.targets import CPU_TARGETS, CROSS_TARGETS
+from mlarr._compile.targets import CPU_TARGETS, TARGETS
 
 _STORAGES = ("csr", "row_sparse")
 _DIMENSION = re.compile(r"(?P<size>\d{1,18})|(?P<name>[^\W\d]\w*)(=(?P<example>\d{1,18}))?")
@@ -45,7 +45,7 @@ def add_commands(commands: Any) -> None:
         "-t",
         "--target",
         action="append",
-        choices=("cpu", *CPU_TARGETS, *CROSS_TARGETS),
+        choices=TARGETS,
         help="repeat it for several; cpu is this machine (default: the three x86-64 levels)",
     )
     parser.add_argument("--keep-ir", action="store_true", help="store the IR, for retargeting")

@@ -8,11 +8,12 @@ CROSS_TARGETS = ("aarch64",)
 GPU_TARGETS = ("sm_80", "sm_90")
 # With this suffix, a GPU's products of float32 may round their factors to tf32.
 _GPU_VARIANTS = (*GPU_TARGETS, *(f"{name}+tf32" for name in GPU_TARGETS))
+TARGETS = ("cpu", *CPU_TARGETS, *CROSS_TARGETS, *_GPU_VARIANTS)
 
 
 def resolve_target(target: str, op: str) -> str:
     """The target's own name; "cpu" is the best one for this machine."""
-    check_choice(target, ("cpu", *CPU_TARGETS, *CROSS_TARGETS, *_GPU_VARIANTS), op, "target")
+    check_choice(target, TARGETS, op, "target")
     return _runtime.host_target() if target == "cpu" else target
 
 

@@ -35,6 +35,11 @@ def as_progress(progress: Progress | None, op: str) -> Progress:
     return progress or (lambda line: None)
 
 
+def has_cpu_loops(text: str) -> bool:
+    """Whether a program has had sparse ops. Nothing else touches memory at this stage."""
+    return "memref<" in text
+
+
 def compile_for(text: str, targets: Sequence[str], progress: Progress) -> dict[str, bytes]:
     """A shared object for each target."""
     keys = {target: cache.key_for(f"{target} primitives {text}") for target in targets}

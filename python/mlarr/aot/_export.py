@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from mlarr import error
 from mlarr._compile import cache
-from mlarr._compile.targets import CPU_TARGETS
+from mlarr._compile.targets import CPU_TARGETS, is_gpu
 from mlarr._core.files import Path
 from mlarr._deferred import cells
 from mlarr._graph.graph import Graph
 from mlarr._sparse.kernels import expanded
-from mlarr.aot._code import Progress, as_progress, choose_targets, compile_for
+from mlarr.aot._code import Progress, as_progress, choose_targets, compile_for, has_cpu_loops
 from mlarr.aot._entry import DynamicAxes, Entry, TracedEntry
 from mlarr.aot._format import CompiledEntry, Stored, as_destination, check_names, write_artifact
 from mlarr.aot._state import choose_state, reads_of, stored
@@ -112,13 +112,21 @@ def _compile_entry(
 
     progress("folding constants")
     prepare, main, positions = driver.hoist_constants(graph, len(constants), _FOLDING_TARGET)
+    components = [stored(part) for key in sparse for part in expanded(entry.arrays[key])]
+    originals = [entry.arrays[key] for key in constants]
+    # In `main`, sparse ops have become loops for a CPU, so a GPU's code starts from the graph.
+    apart = [target for target in targets if is_gpu(target) and has_cpu_loops(main)]
+    code = compile_for(main, [target for target in targets if target not in apart], progress)
+    for target in apart:
+        progress(f"compiling for {target}")
+        code[target] = cache.machine_code(graph, target)
     return CompiledEntry(
         name,
         entry.input_specs,
         entry.output_specs,
-        weights=[stored(part) for key in sparse for part in expanded(entry.arrays[key])]
-        + _weights(prepare, [entry.arrays[key] for key in constants], positions),
-        code=compile_for(main, targets, progress),
+        weights=components + _weights(prepare, originals, positions),
+        other_weights={target: [*components, *map(stored, originals)] for target in apart},
+        code=code,
         reads=[*map(state.index, reads)],
         writes=[*map(state.index, writes)],
         ir=main if keep_ir else None,

@@ -10,11 +10,12 @@ import struct
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import mlarr
 from mlarr import _runtime, error
+from mlarr._compile.targets import is_gpu
 from mlarr._core import dtypes
 from mlarr._core.files import Path, as_path, replacing
 
@@ -61,7 +62,7 @@ class CompiledEntry:
     """`code` maps each target to a shared object, in which `function` is the kernel.
 
     The kernel takes the inputs, the state that it `reads`, and the weights. It gives the outputs
-    and the state that it `writes`.
+    and the state that it `writes`. A target in `other_weights` takes those instead.
     """
 
     name: str
@@ -73,6 +74,7 @@ class CompiledEntry:
     writes: Sequence[int] = ()
     ir: str | None = None
     function: str = "main"
+    other_weights: Mapping[str, Sequence[Stored]] = field(default_factory=dict)
 
 
 def as_destination(given: Path, op: str) -> str:
@@ -147,26 +149,29 @@ def _contiguous(contents: bytes | memoryview) -> memoryview:
 def _describe_entry(entry: CompiledEntry, data: _DataSection) -> Record:
     if not entry.code:
         raise error.ValueError("an artifact needs code for at least one target")
-    weights = [data.add_weight(weight) for weight in entry.weights]
-    kernel = {"function": entry.function, "weights": weights}
+    weights = [*map(data.add_weight, entry.weights)]
+
+    def describe_code(target: str) -> Record:
+        own = entry.other_weights.get(target)
+        return {
+            "target": target,
+            "abi": GPU_KERNEL_ABI if is_gpu(target) else KERNEL_ABI,
+            "function": entry.function,
+            "weights": weights if own is None else [*map(data.add_weight, own)],
+            **data.add(entry.code[target]),
+        }
+
     record: Record = {
         "name": entry.name,
         "inputs": _describe_all("input", entry.inputs),
         "outputs": _describe_all("output", entry.outputs),
         "reads": list(entry.reads),
         "writes": list(entry.writes),
-        "code": [
-            {"target": target, "abi": _abi_of(target), **kernel, **data.add(entry.code[target])}
-            for target in sorted(entry.code)
-        ],
+        "code": [*map(describe_code, sorted(entry.code))],
     }
     if entry.ir is not None:
         record["ir"] = {"format": IR_FORMAT, "weights": weights, **data.add(entry.ir.encode())}
     return record
-
-
-def _abi_of(target: str) -> int:
-    return GPU_KERNEL_ABI if target.startswith("sm_") else KERNEL_ABI
 
 
 def check_names(role: str, names: Iterable[str]) -> None:

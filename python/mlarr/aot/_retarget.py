@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlarr import error
-from mlarr._compile.targets import CPU_TARGETS
+from mlarr._compile.targets import CPU_TARGETS, is_gpu
 from mlarr._core.files import Path, as_path, reading
-from mlarr.aot._code import Progress, as_progress, choose_targets, compile_for
+from mlarr.aot._code import Progress, as_progress, choose_targets, compile_for, has_cpu_loops
 from mlarr.aot._format import (
     HEADER_SIZE,
     IR_FORMAT,
@@ -52,6 +52,10 @@ def retarget(
             ) from None
         if text is None:
             raise error.ValueError(f"retarget: {source!r} has IR of the unknown format {kind!r}")
+        if any(map(is_gpu, chosen)) and has_cpu_loops(text):
+            raise error.ValueError(
+                f"retarget: {source!r} has sparse ops, whose IR is for CPUs; export it for the GPU"
+            )
         return CompiledEntry(
             entry["name"],
             [*map(_spec, entry["inputs"])],
