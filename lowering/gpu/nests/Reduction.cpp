@@ -33,6 +33,7 @@ public:
     TeamShape shape = nest.inner().isReduction
                           ? TeamShape::along(steps)
                           : TeamShape::across(chunks.count, steps);
+    shape = shape.narrowedFor(items);
     parts = shape.partsFor(items, steps);
     isSplit = parts > 1;
     if (isSplit.constant() != 0)

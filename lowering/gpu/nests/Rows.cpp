@@ -37,9 +37,15 @@ struct RowNest : Nest {
       return loop;
     };
     loops.clear();
-    for (unsigned axis = 0; axis < op.getNumLoops(); ++axis)
-      if (member.extents[axis].constant() != 1)
-        loops.push_back(loopAlong(axis));
+    for (unsigned axis = 0; axis < op.getNumLoops(); ++axis) {
+      if (member.extents[axis].constant() == 1)
+        continue;
+      Loop loop = loopAlong(axis);
+      if (loops.size() > member.rowLoops.size() &&
+          canMerge(loops.back().axis, axis))
+        loop.extent = loops.pop_back_val().extent * loop.extent;
+      loops.push_back(loop);
+    }
     columnLoops = loops.size() - member.rowLoops.size();
     if (!columnLoops)
       loops.push_back(loopAlong(op.getNumLoops()));
@@ -51,6 +57,18 @@ struct RowNest : Nest {
   Vals rowGrid() const { return Vals(ArrayRef<Val>(extents()).drop_back()); }
 
   size_t columnLoops;
+
+private:
+  /// Whether `inner` directly follows `outer` in each operand that has either.
+  bool canMerge(unsigned outer, unsigned inner) const {
+    auto areAdjacent = [&](AffineMap map) {
+      auto first = map.getResultPosition(e.builder.getAffineDimExpr(outer));
+      auto second = map.getResultPosition(e.builder.getAffineDimExpr(inner));
+      return first ? second == *first + 1 : !second;
+    };
+    return !op.hasIndexSemantics() &&
+           llvm::all_of(op.getIndexingMapsArray(), areAdjacent);
+  }
 };
 
 class RowChain {

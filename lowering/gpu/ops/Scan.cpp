@@ -17,7 +17,7 @@ class LineScanner {
 public:
   LineScanner(Emitter &e, const Scan &scan)
       : e(e), scan(scan), lines(scan.rows * scan.columns),
-        shape(TeamShape::across(scan.columns, scan.length)),
+        shape(TeamShape::across(scan.columns, scan.length).narrowedFor(lines)),
         round(shape.size() * kTermsPerThread),
         parts(shape.partsFor(lines, scan.length)),
         partLength(roundUp(ceilDiv(scan.length, parts), round)),

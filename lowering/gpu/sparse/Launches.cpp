@@ -48,7 +48,8 @@ Expr multiplyByDense(const Stored &lhs, Expr rhs) {
   Value result = newVector(e, type, rows * columns);
 
   TeamShape teams =
-      TeamShape::across(columns, ceilDiv(e.dim(values, 0), max(rows, 1)));
+      TeamShape::across(columns, ceilDiv(e.dim(values, 0), max(rows, 1)))
+          .narrowedFor(rows * columns);
   forEachTeam(e, "spmm", rows * columns, teams, [&](const Team &team) {
     Vals at = unravel(team.item, {rows, columns});
     Val begin = loadIndex(positions, at[0]);

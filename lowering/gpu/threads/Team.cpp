@@ -61,6 +61,11 @@ TeamShape TeamShape::across(Val columns, Val steps) {
           min(ceilLog2(ceilDiv(steps, kStepsPerMember)), kBlockBits - lowBits)};
 }
 
+TeamShape TeamShape::narrowedFor(Val items) const {
+  Val wanted = ceilLog2(ceilDiv(kResidentThreads, max(items, 1)));
+  return {lowBits, min(sizeBits, max(kWarpBits - lowBits, wanted))};
+}
+
 Val TeamShape::partsFor(Val items, Val steps) const {
   Val wanted = kResidentThreads / (max(items, 1) << sizeBits);
   Val possible = (steps >> sizeBits) / (2 * kStepsPerMember);

@@ -13,6 +13,9 @@ struct TeamShape {
   /// For items of which `columns` are neighbours in memory.
   static TeamShape across(Val columns, Val steps);
 
+  /// With items enough to fill the GPU, a team stays within its warp.
+  TeamShape narrowedFor(Val items) const;
+
   Val size() const { return 1 << sizeBits; }
   /// How many teams should share the steps of each of `items`, so that a few
   /// long items fill the GPU.

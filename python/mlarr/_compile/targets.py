@@ -23,3 +23,12 @@ def is_gpu(target: str) -> bool:
 
 def runs_here(target: str) -> bool:
     return target in CPU_TARGETS[: CPU_TARGETS.index(_runtime.host_target()) + 1]
+
+
+def serves(target: str, wanted: str) -> bool:
+    """Whether code for `target` runs on a device of this machine whose own target is `wanted`."""
+    if not (is_gpu(target) and is_gpu(wanted)):
+        return runs_here(target) and not is_gpu(wanted)
+    # The driver compiles PTX for any later architecture.
+    own, available = (GPU_TARGETS.index(name.partition("+")[0]) for name in (target, wanted))
+    return own <= available

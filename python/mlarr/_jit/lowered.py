@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mlarr import _runtime, error
-from mlarr._compile import driver
-from mlarr._compile.targets import resolve_target, runs_here
+from mlarr._compile import cache, driver
+from mlarr._compile.targets import is_gpu, resolve_target, runs_here, serves
 from mlarr._compile.workbench import Recipe, Step
 from mlarr._core import arrays
 from mlarr._core.arguments import check_choice
@@ -38,7 +38,10 @@ class Lowered:
         return driver.build_module(self._traced.program.graph)
 
     def text(self, stage: str = "mlarr") -> str:
-        """The IR at one of `stages`. At "llvm" that is LLVM's own, and at "asm" assembly."""
+        """The IR at one of `stages`. At "llvm" that is LLVM's own, and at "asm" assembly.
+
+        For a GPU, both are the device's side, and the assembly is PTX.
+        """
         check_choice(stage, self.stages, "lower", "stage")
         if self._recipe is None:
             if stage == "mlarr":
@@ -68,15 +71,24 @@ class Lowered:
 
     def compile(self) -> Callable[..., Any]:
         """A function for arguments with the dtypes and shapes that were lowered."""
-        if not runs_here(self.target):
+        if not (is_gpu(self.target) or runs_here(self.target)):
             raise error.MXNetError(f"compile: this CPU cannot run {self.target}")
         if self._recipe is None:
             code = driver.compile_module(self._copy, self.target)
         else:
             module = self._recipe.lower(self._copy(), "llvm", self.target)
             code = driver.compile_module(lambda: module, self.target, done="llvm")
+        library = cache.load_code(code)
+
+        def code_for(wanted: str) -> _runtime.SharedObject:
+            if not serves(self.target, wanted):
+                raise error.ValueError(
+                    f"this function was compiled for {self.target}, got arrays that need {wanted}"
+                )
+            return library
+
         program = self._traced.program
-        kernel = program.adapted(_runtime.SharedObject(code).kernel("main"), program.graph.outputs)
+        kernel = program.adapted(_runtime.Kernel("main", code_for), program.graph.outputs)
 
         def compiled(*args: Any, **kwargs: Any) -> Any:
             leaves, structure = flatten_call(args, kwargs)
