@@ -21,22 +21,6 @@ namespace mlarr {
 
 namespace {
 
-/// The product overwrites its result, so a fill that only it reads is dead.
-void eraseFill(linalg::GenericOp product) {
-  Value result = product.getDpsInits()[0];
-  linalg::FillOp fill;
-  for (Operation *user : result.getUsers()) {
-    Operation *op = product->getBlock()->findAncestorOpInBlock(*user);
-    if (!op || !op->isBeforeInBlock(product) || isa<memref::DimOp>(user))
-      continue;
-    if (fill || !isa<linalg::FillOp>(op))
-      return;
-    fill = cast<linalg::FillOp>(op);
-  }
-  if (fill)
-    fill.erase();
-}
-
 /// Plain loops compute such a product as fast, and compile in a quarter of the
 /// time.
 bool isTiny(linalg::GenericOp product) {

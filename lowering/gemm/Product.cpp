@@ -164,6 +164,21 @@ bool isFloatProduct(linalg::GenericOp op) {
          !maps[1].isFunctionOfDim(loops - 3);
 }
 
+void eraseFill(linalg::GenericOp product) {
+  Value result = product.getDpsInits()[0];
+  linalg::FillOp fill;
+  for (Operation *user : result.getUsers()) {
+    Operation *op = product->getBlock()->findAncestorOpInBlock(*user);
+    if (!op || !op->isBeforeInBlock(product) || isa<memref::DimOp>(user))
+      continue;
+    if (fill || !isa<linalg::FillOp>(op))
+      return;
+    fill = cast<linalg::FillOp>(op);
+  }
+  if (fill)
+    fill.erase();
+}
+
 BatchedProduct readProduct(Emitter &e, linalg::GenericOp op) {
   Vals sizes = loopExtents(e, op);
   unsigned m = sizes.size() - 3, n = m + 1, k = m + 2;

@@ -63,6 +63,9 @@ struct BatchedProduct {
 /// Whether a contraction has the types and maps that `readProduct` needs.
 bool isFloatProduct(mlir::linalg::GenericOp op);
 
+/// The product overwrites its result, so a fill that only it reads is dead.
+void eraseFill(mlir::linalg::GenericOp product);
+
 /// Emits the sizes and strides of a contraction. They are constants for static
 /// shapes.
 BatchedProduct readProduct(Emitter &e, mlir::linalg::GenericOp op);

@@ -155,12 +155,15 @@ private:
     llvm::raw_string_ostream(name)
         << "shared" << number << "_" << type.getNumElements() << "x"
         << type.getElementType();
+    // An empty buffer stands for dynamic shared memory, which is external.
+    bool isDynamic = type.getNumElements() == 0;
     if (declared.insert(name).second)
       OpBuilder::atBlockBegin(module.getBody())
-          .create<memref::GlobalOp>(e.loc, name,
-                                    e.builder.getStringAttr("private"), type,
-                                    e.builder.getUnitAttr(), /*constant=*/false,
-                                    e.builder.getI64IntegerAttr(16));
+          .create<memref::GlobalOp>(
+              e.loc, name,
+              e.builder.getStringAttr(isDynamic ? "public" : "private"), type,
+              isDynamic ? Attribute() : e.builder.getUnitAttr(),
+              /*constant=*/false, e.builder.getI64IntegerAttr(16));
     return e.create<memref::GetGlobalOp>(type, name);
   }
 

@@ -32,6 +32,14 @@ def InsertTransfers : GpuPass<"mlarr-insert-transfers"> {
   }];
 }
 
+def LaunchProducts : GpuPass<"mlarr-launch-products"> {
+  let summary = "Turn matrix products into launches";
+  let description = [{
+    Accepts buffers. Leaves no generic with `mlarr.contraction`. Factors of 16
+    bits are summed in `f32`, also where the result has 16 bits.
+  }];
+}
+
 def LaunchRows : GpuPass<"mlarr-launch-rows"> {
   let summary = "Run chains of generics around a reduction as one launch";
   let description = [{

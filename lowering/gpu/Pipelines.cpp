@@ -55,6 +55,7 @@ auto sharedPipeline(StringRef name) {
 void buildGpuLoopsPipeline(OpPassManager &pm) {
   pm.addPass(createBufferize());
   pm.addPass(createInsertTransfers());
+  pm.addPass(createLaunchProducts());
   pm.addPass(createLaunchRows());
   pm.addPass(createPlaceResults());
   // Before the generics go, because it may add copies.

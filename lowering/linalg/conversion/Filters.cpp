@@ -1,5 +1,9 @@
 // Filters become calls on buffers, which the back end tiles for its target.
+// For a GPU they become launches at once.
 
+#include "lowering/gpu/products/Multiplication.h"
+#include "lowering/gpu/products/Narrowing.h"
+#include "lowering/gpu/threads/Device.h"
 #include "lowering/graph/Integers.h"
 #include "lowering/linalg/conversion/Loops.h"
 
@@ -31,11 +35,20 @@ std::pair<Tensor, Tensor> factorsOf(Converter &c, FilterGradientOp op) {
   return {c[op.getInput()], c[op.getCotangent()]};
 }
 
+std::pair<Tensor, Tensor> factorsOnGpu(Converter &c, Value a, Value b) {
+  DType dtype = device::tensorCoreDType(c, a, b).value_or(c[a].dtype);
+  return {c.cast(c[a], dtype), c.cast(c[b], dtype)};
+}
+
 /// `windows` counts those along each axis of the input.
 template <typename Op>
 Tensor callFilter(Converter &c, Op op, ArrayRef<Val> windows, Val filters,
                   ArrayRef<Val> resultSizes) {
-  auto [input, second] = factorsOf(c, op);
+  constexpr bool isGradient = std::is_same_v<Op, FilterGradientOp>;
+  bool isOnGpu = device::isForGpu(c.e.builder);
+  auto [input, second] = isOnGpu
+                             ? factorsOnGpu(c, op.getInput(), op->getOperand(1))
+                             : factorsOf(c, op);
   DType dtype = c[op.getInput()].dtype;
   Vals sizes = {input.sizes.front(), input.sizes.back(), filters};
   for (auto [axis, count] : llvm::enumerate(windows))
@@ -43,10 +56,15 @@ Tensor callFilter(Converter &c, Op op, ArrayRef<Val> windows, Val filters,
   Value image = flatBuffer(c, input);
   Value factor = flatBuffer(c, second);
   Value result = newBuffer(c, dtype, resultSizes);
-  c.e.create<FilterCallOp>(image, factor, result, Emitter::unwrap(sizes),
-                           std::is_same_v<Op, FilterGradientOp>, op.getKernel(),
-                           op.getStrides(), op.getDilations(),
-                           op.getPadBefore(), op.getPadAfter());
+  if (isOnGpu)
+    device::launchTiles(c.e,
+                        device::readFilter(c.e, {image, factor, result, sizes,
+                                                 isGradient, Sliding(op)}));
+  else
+    c.e.create<FilterCallOp>(image, factor, result, Emitter::unwrap(sizes),
+                             isGradient, op.getKernel(), op.getStrides(),
+                             op.getDilations(), op.getPadBefore(),
+                             op.getPadAfter());
   return asTensor(c, result, dtype, resultSizes);
 }
 

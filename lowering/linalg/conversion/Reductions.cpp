@@ -1,3 +1,4 @@
+#include "lowering/gpu/products/Narrowing.h"
 #include "lowering/linalg/conversion/Converter.h"
 
 #include <cmath>
@@ -141,8 +142,14 @@ Tensor convert(Converter &c, ArgminOp op) {
 
 Tensor convert(Converter &c, MatmulOp op) {
   DType dtype = c[op.getLhs()].dtype;
-  Tensor lhs = c.cast(c[op.getLhs()], accumulatorDType(dtype));
-  Tensor rhs = c.cast(c[op.getRhs()], accumulatorDType(dtype));
+  DType wide = accumulatorDType(dtype);
+  auto narrow = device::tensorCoreDType(c, op.getLhs(), op.getRhs());
+  Tensor lhs = c.cast(c[op.getLhs()], narrow.value_or(wide));
+  Tensor rhs = c.cast(c[op.getRhs()], narrow.value_or(wide));
+  auto product = [&](Val a, Val b) {
+    Val first = a.to(c.typeOf(wide));
+    return multiply(first, b.to(first.type()), dtype);
+  };
   Vals sizes(lhs.sizes.begin(), lhs.sizes.end() - 2);
   broadcastInto(sizes, ArrayRef(rhs.sizes).drop_back(2));
   int m = sizes.size(), n = m + 1, k = m + 2;
@@ -153,9 +160,9 @@ Tensor convert(Converter &c, MatmulOp op) {
   // An outer product sums nothing, so it can fuse.
   if (isUnit(depth)) {
     lhs.sizes.back() = rhs.sizes.end()[-2] = depth;
-    Tensor products = c.generate(lhs.dtype, sizes, [&](NestBuilder &nest) {
+    Tensor products = c.generate(wide, sizes, [&](NestBuilder &nest) {
       Val a = readBroadcast(nest, lhs), b = readBroadcast(nest, rhs);
-      return multiply(a, b, dtype);
+      return product(a, b);
     });
     return finishAs(c, products.value, sizes, dtype);
   }
@@ -168,12 +175,16 @@ Tensor convert(Converter &c, MatmulOp op) {
     return nest.read(matrix.value, loops);
   };
   Val a = read(lhs, m, k), b = read(rhs, k, n);
-  Val total = nest.startAt(a.type(), 0);
-  linalg::GenericOp product =
-      nest.finishReduction(add(total, multiply(a, b, dtype), dtype));
+  // A GPU keeps the sums in registers, and rounds them as it stores them.
+  Val total = nest.startAt(c.typeOf(narrow ? dtype : wide), 0);
+  Val term = product(a, b);
+  linalg::GenericOp sums = nest.finishReduction(
+      add(total.to(term.type()), term, dtype).to(total.type()));
   if (isFloat(dtype))
-    product->setAttr(kContractionAttr, c.e.builder.getUnitAttr());
-  return finishAs(c, product.getResult(0), nest.resultSizes, dtype);
+    sums->setAttr(kContractionAttr, c.e.builder.getUnitAttr());
+  if (narrow)
+    return {sums.getResult(0), dtype, nest.resultSizes};
+  return finishAs(c, sums.getResult(0), nest.resultSizes, dtype);
 }
 
 } // namespace mlarr::conversion
