@@ -16,12 +16,13 @@ constexpr int maxDynamicSharedAttribute = 8;
 
 void load(Driver &d, Module &module) {
   const Program &program = module.program;
-  parse(module.program, [&](std::span<const uint8_t> bytes) {
+  PlaceGlobal place = [&](std::span<const uint8_t> bytes) {
     uint64_t address = d.memory.allocate(module.context->ordinal, bytes.size());
     module.globals.push_back(address);
     std::ranges::copy(bytes, d.memory.find(address, 0, Status::InvalidValue));
     return address;
-  });
+  };
+  Parser(module.program, place).parse();
   if (program.target > module.context->capability)
     fail(Status::InvalidPtx, "the target sm_", program.target,
          " is newer than the device");

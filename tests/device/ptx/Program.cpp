@@ -1,8 +1,31 @@
 #include "tests/device/ptx/Program.h"
 
-#include <sstream>
+#include "tests/device/Fault.h"
 
 namespace device {
+namespace {
+
+/// Adds the shared variables of all that `caller` reaches to `kernel`.
+void gatherShared(Function &kernel, const Function &caller, unsigned depth) {
+  if (depth > 64)
+    fail(Status::InvalidPtx, "the test device does not run recursion");
+  for (const Call &call : caller.calls) {
+    if (call.callee->code.empty())
+      fail(Status::InvalidPtx, "unresolved extern function ",
+           call.callee->name);
+    kernel.shared.insert(call.callee->shared.begin(),
+                         call.callee->shared.end());
+    gatherShared(kernel, *call.callee, depth + 1);
+  }
+}
+
+} // namespace
+
+void Program::link() {
+  for (Function &function : functions)
+    if (function.isKernel)
+      gatherShared(function, function, 0);
+}
 
 uint64_t Program::staticSharedBytes(const Function &kernel) const {
   uint64_t total = 0;

@@ -125,6 +125,8 @@ struct Program {
   std::vector<SharedVariable> shared{{0, 1}, {0, 16}};
   static constexpr uint32_t dynamicSegment = 1;
 
+  /// Checks the calls of each kernel, and completes its shared variables.
+  void link();
   uint64_t staticSharedBytes(const Function &kernel) const;
   std::string lineAt(uint32_t number) const;
 };
