@@ -157,7 +157,7 @@ class Comparer:
 
     def _time(self, row: Row, engines: list[str]) -> None:
         """In turns, so that a change in the machine's load falls on all alike."""
-        rounds: dict[str, list[float]] = {engine: [] for engine in engines}
+        rounds = row.rounds = {engine: [] for engine in engines}
         for _ in range(self._settings.rounds):
             for engine in engines:
                 answer = self._workers[engine].ask("time_round")

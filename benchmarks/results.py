@@ -34,6 +34,7 @@ class Row:
     target: float
     peak_share: float = 0
     seconds: dict[str, float] = field(default_factory=dict)
+    rounds: dict[str, list[float]] = field(default_factory=dict)
     layouts: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
     roofline_share: float | None = None
