@@ -16,6 +16,14 @@ namespace mlarr {
 
 namespace {
 
+/// Whether the size in bytes is known, and far from overflowing.
+bool hasModestSize(MemRefType type) {
+  double count = 1;
+  for (int64_t size : type.getShape())
+    count *= std::max<int64_t>(size, 1);
+  return type.hasStaticShape() && count < 1e9;
+}
+
 /// Replaces `alloc` by a service that takes `arguments`, a rank and a shape.
 void allocateThrough(size_t service, memref::AllocOp alloc,
                      ArrayRef<int64_t> arguments) {
@@ -23,10 +31,16 @@ void allocateThrough(size_t service, memref::AllocOp alloc,
   Emitter e(builder, alloc.getLoc());
   MemRefType type = alloc.getType();
   SmallVector<Value> operands;
-  for (int64_t argument : arguments)
-    operands.push_back(constantI64(e, argument));
-  operands.push_back(constantI64(e, type.getRank()));
-  operands.push_back(arrayOnStack(e, Emitter::unwrap(sizesOf(e, alloc))));
+  if (service != offsetof(MlarrServices, result) && hasModestSize(type)) {
+    // As one large item, which spares the code that stores a shape.
+    operands = {constantI64(e, itemSizeOf(type) * type.getNumElements()),
+                constantI64(e, 0), arrayOnStack(e, {})};
+  } else {
+    for (int64_t argument : arguments)
+      operands.push_back(constantI64(e, argument));
+    operands.push_back(constantI64(e, type.getRank()));
+    operands.push_back(arrayOnStack(e, Emitter::unwrap(sizesOf(e, alloc))));
+  }
   Value data = callService(e, service, pointerType(e), operands);
   alloc.replaceAllUsesWith(bufferAt(e, data, type, alloc.getDynamicSizes()));
   alloc.erase();
@@ -175,10 +189,15 @@ void replaceLapackCall(LapackCallOp op, SymbolTable &symbols) {
   op.erase();
 }
 
+/// The project's own functions do, also those that the build has compiled.
+bool takesServices(func::FuncOp function) {
+  return !function.isExternal() || function.getName().starts_with("mlarr.");
+}
+
 LogicalResult useServices(func::FuncOp function, SymbolTable &symbols) {
   WalkResult result = function.walk([&](Operation *op) -> WalkResult {
     if (auto call = dyn_cast<func::CallOp>(op)) {
-      if (!symbols.lookup<func::FuncOp>(call.getCallee()).isExternal())
+      if (takesServices(symbols.lookup<func::FuncOp>(call.getCallee())))
         call->insertOperands(0, function.getArgument(0));
     } else if (auto routine = dyn_cast<LapackCallOp>(op)) {
       replaceLapackCall(routine, symbols);
@@ -227,10 +246,15 @@ struct AdoptKernelAbiPass : impl::AdoptKernelAbiBase<AdoptKernelAbiPass> {
     if (failed(checkCallsFromTasks(module, symbols, checked)))
       return signalPassFailure();
     for (auto function : module.getOps<func::FuncOp>()) {
-      if (function.isExternal())
+      if (!takesServices(function))
         continue;
-      function.insertArgument(0, LLVM::LLVMPointerType::get(&getContext()), {},
-                              function.getLoc());
+      Type services = LLVM::LLVMPointerType::get(&getContext());
+      if (function.isExternal()) {
+        function.setType(
+            function.getTypeWithArgsAndResults(0, services, {}, {}));
+        continue;
+      }
+      function.insertArgument(0, services, {}, function.getLoc());
       if ((function.isPublic() && failed(makeEntryPoint(function))) ||
           failed(useServices(function, symbols)))
         return signalPassFailure();

@@ -1,4 +1,5 @@
 #include "lowering/cpu/Passes.h"
+#include "lowering/cpu/Shrink.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -38,10 +39,14 @@ struct Conversion {
     cf::populateControlFlowToLLVMConversionPatterns(types, set);
     ub::populateUBToLLVMConversionPatterns(types, set);
     patterns = std::move(set);
+
+    RewritePatternSet forLoops(context);
+    populateSCFToControlFlowConversionPatterns(forLoops);
+    loopPatterns = std::move(forLoops);
   }
 
   LLVMTypeConverter types;
-  FrozenRewritePatternSet patterns;
+  FrozenRewritePatternSet patterns, loopPatterns;
 };
 
 /// Anywhere else, a loop would take more of the stack in each iteration.
@@ -103,6 +108,7 @@ struct ConvertToLlvmPass : impl::ConvertToLlvmBase<ConvertToLlvmPass> {
       if (function.isExternal())
         continue;
       hoistStackAllocations(function);
+      shrinkForConversion(function, conversion->loopPatterns);
       if (!function.isPublic())
         function->setAttr(
             "llvm.linkage",

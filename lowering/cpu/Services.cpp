@@ -32,6 +32,36 @@ Value withoutIndex(Emitter &e, Value value) {
   return castTo(e, withoutIndex(e, value.getType()), value);
 }
 
+Value descriptorFor(Emitter &e, Value data, MemRefType type,
+                    ValueRange dynamicSizes) {
+  auto descriptor =
+      MemRefDescriptor::undef(e.builder, e.loc, descriptorType(e, type));
+  descriptor.setAlignedPtr(e.builder, e.loc, data);
+  // What the type says is never read from the descriptor of a dense buffer,
+  // but a cast may forget it.
+  descriptor.setConstantOffset(e.builder, e.loc, 0);
+  Vals sizes;
+  auto dynamicSize = dynamicSizes.begin();
+  for (int64_t size : type.getShape())
+    sizes.push_back(ShapedType::isDynamic(size) ? e(*dynamicSize++)
+                                                : e.index(size));
+  for (auto [axis, size, stride] :
+       llvm::enumerate(sizes, denseStrides(e, sizes))) {
+    descriptor.setSize(e.builder, e.loc, axis, withoutIndex(e, size));
+    descriptor.setStride(e.builder, e.loc, axis, withoutIndex(e, stride));
+  }
+  return castTo(e, type, descriptor);
+}
+
+/// The data and the dynamic sizes of a result of `bufferAt`; else nothing.
+ValueRange partsOf(Value buffer) {
+  auto op = buffer.getDefiningOp<UnrealizedConversionCastOp>();
+  if (op && isa<MemRefType>(buffer.getType()) &&
+      isa<LLVM::LLVMPointerType>(op.getOperand(0).getType()))
+    return op.getOperands();
+  return {};
+}
+
 } // namespace
 
 Type pointerType(Emitter &e) {
@@ -64,7 +94,7 @@ Value addBytes(Emitter &e, Value pointer, int64_t bytes) {
   if (!bytes)
     return pointer;
   return e.create<LLVM::GEPOp>(pointer.getType(), e.builder.getI8Type(),
-                               pointer, constantI64(e, bytes));
+                               pointer, ArrayRef<LLVM::GEPArg>{int32_t(bytes)});
 }
 
 Value loadAt(Emitter &e, Type type, Value pointer, int64_t bytes) {
@@ -97,6 +127,8 @@ Value arrayOnStack(Emitter &e, ValueRange integers) {
 
 Value dataOf(Emitter &e, Value buffer) {
   buffer = stripDenseViews(buffer);
+  if (ValueRange parts = partsOf(buffer); !parts.empty())
+    return parts[0];
   Type descriptor = descriptorType(e, cast<MemRefType>(buffer.getType()));
   return MemRefDescriptor(castTo(e, descriptor, buffer))
       .alignedPtr(e.builder, e.loc);
@@ -104,23 +136,23 @@ Value dataOf(Emitter &e, Value buffer) {
 
 Value bufferAt(Emitter &e, Value data, MemRefType type,
                ValueRange dynamicSizes) {
-  auto descriptor =
-      MemRefDescriptor::undef(e.builder, e.loc, descriptorType(e, type));
-  descriptor.setAlignedPtr(e.builder, e.loc, data);
-  // What the type says is never read from the descriptor of a dense buffer,
-  // but a cast may forget it.
-  descriptor.setConstantOffset(e.builder, e.loc, 0);
-  Vals sizes;
-  auto dynamicSize = dynamicSizes.begin();
-  for (int64_t size : type.getShape())
-    sizes.push_back(ShapedType::isDynamic(size) ? e(*dynamicSize++)
-                                                : e.index(size));
-  for (auto [axis, size, stride] :
-       llvm::enumerate(sizes, denseStrides(e, sizes))) {
-    descriptor.setSize(e.builder, e.loc, axis, withoutIndex(e, size));
-    descriptor.setStride(e.builder, e.loc, axis, withoutIndex(e, stride));
-  }
-  return castTo(e, type, descriptor);
+  SmallVector<Value> parts{data};
+  llvm::append_range(parts, dynamicSizes);
+  return e.create<UnrealizedConversionCastOp>(type, parts).getResult(0);
+}
+
+void describeBuffers(Operation *root) {
+  root->walk([](UnrealizedConversionCastOp op) {
+    Value buffer = op.getResult(0);
+    ValueRange parts = partsOf(buffer);
+    if (parts.empty())
+      return;
+    OpBuilder builder(op);
+    Emitter e(builder, op.getLoc());
+    buffer.replaceAllUsesWith(descriptorFor(
+        e, parts[0], cast<MemRefType>(buffer.getType()), parts.drop_front()));
+    op.erase();
+  });
 }
 
 Value currentServices(Emitter &e) {

@@ -32,9 +32,13 @@ mlir::Value storeOnStack(Emitter &e, mlir::ValueRange values,
 mlir::Value arrayOnStack(Emitter &e, mlir::ValueRange integers);
 
 mlir::Value dataOf(Emitter &e, mlir::Value buffer);
-/// The dense buffer at `data`.
+/// The dense buffer at `data`, as a cast from `data` and the sizes. Most of
+/// them only pass their data on, and so never need a descriptor.
 mlir::Value bufferAt(Emitter &e, mlir::Value data, mlir::MemRefType type,
                      mlir::ValueRange dynamicSizes);
+
+/// Gives the results of `bufferAt` in `root` their descriptors.
+void describeBuffers(mlir::Operation *root);
 
 /// The `MlarrServices *` of the function that `e` emits into.
 mlir::Value currentServices(Emitter &e);

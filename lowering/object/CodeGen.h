@@ -15,8 +15,14 @@ enum class CodeFormat { OptimizedIr, Assembly, Object };
 std::string generateCode(mlir::ModuleOp module, llvm::StringRef target,
                          CodeFormat format);
 
-/// The same code as one or more objects, which are compiled at once. Functions
-/// with a name in `precompiled` are left for the linker to find.
+/// Turns the functions with a name in `precompiled` into declarations, at any
+/// stage from the loops on. The linker finds their code.
+void dropPrecompiled(mlir::ModuleOp module,
+                     const llvm::StringSet<> &precompiled);
+
+/// Compiles the module's functions in parallel, to an object each, and uses it
+/// up. A task that an earlier module had is not compiled again, so the module's
+/// context must live as long as the process.
 std::vector<std::string> generateObjects(mlir::ModuleOp module,
                                          llvm::StringRef target,
                                          const llvm::StringSet<> &precompiled);

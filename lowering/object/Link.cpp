@@ -5,6 +5,7 @@
 
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/SetOperations.h"
+#include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/Errno.h"
 
@@ -120,7 +121,7 @@ std::string linkFiles(llvm::ArrayRef<const char *> options,
 
   std::vector<const char *> arguments = {
       "ld.lld", "-shared", "-o", outputPath.c_str(), "--strip-all",
-      "--hash-style=gnu", "--gc-sections",
+      "--hash-style=gnu", "--gc-sections", "--whole-archive",
       // A pool of threads would not survive a fork.
       "--threads=1",
       // Two mappings for each loaded kernel instead of four.
@@ -160,6 +161,17 @@ std::vector<std::string> standInsFor(const llvm::StringSet<> &names) {
   return libraries;
 }
 
+/// A large graph has more objects than a process may have open files.
+std::unique_ptr<llvm::MemoryBuffer>
+archiveOf(llvm::ArrayRef<std::string> objects) {
+  std::vector<llvm::NewArchiveMember> members;
+  for (const std::string &object : objects)
+    members.emplace_back(llvm::MemoryBufferRef(object, "kernel.o"));
+  return llvm::cantFail(llvm::writeArchiveToBuffer(
+      members, llvm::SymtabWritingMode::NoSymtab, llvm::object::Archive::K_GNU,
+      /*Deterministic=*/true, /*Thin=*/false));
+}
+
 } // namespace
 
 std::string linkSharedObject(llvm::ArrayRef<std::string> objects,
@@ -171,9 +183,9 @@ std::string linkSharedObject(llvm::ArrayRef<std::string> objects,
     writeAll(files.emplace_back(memfd_create("kernel.o", MFD_CLOEXEC)), bytes);
     inputs.push_back(files.back().path());
   };
+  addObject(archiveOf(objects)->getBuffer());
   llvm::StringSet<> needed, defined;
   for (const std::string &object : objects) {
-    addObject(object);
     Symbols symbols = symbolsOf(object);
     llvm::set_union(needed, symbols.undefined);
     llvm::set_union(defined, symbols.defined);

@@ -40,15 +40,18 @@ Optimizer::Optimizer(llvm::TargetMachine &machine) : builder(&machine) {
   builder.crossRegisterProxies(loops, functions, components, modules);
 }
 
-std::string emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
-                            llvm::CodeGenFileType type) {
-  // Without a handler, LLVM ends the process at its first error.
-  bool hasError = false;
+void noteErrors(llvm::Module &module, bool &hasError) {
   module.getContext().setDiagnosticHandlerCallBack(
       [](const llvm::DiagnosticInfo *info, void *flag) {
         *static_cast<bool *>(flag) |= info->getSeverity() == llvm::DS_Error;
       },
       &hasError);
+}
+
+std::string emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
+                            llvm::CodeGenFileType type) {
+  bool hasError = false;
+  noteErrors(module, hasError);
   llvm::SmallString<0> code;
   {
     llvm::raw_svector_ostream stream(code);

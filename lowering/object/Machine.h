@@ -25,6 +25,9 @@ struct Optimizer {
   llvm::PassBuilder builder;
 };
 
+/// Without this, LLVM ends the process at its first error.
+void noteErrors(llvm::Module &module, bool &hasError);
+
 std::string emitMachineCode(llvm::Module &module, llvm::TargetMachine &machine,
                             llvm::CodeGenFileType type);
 

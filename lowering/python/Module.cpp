@@ -91,6 +91,15 @@ NB_MODULE(_compiler, module) {
   module.def("register", &registerWith, nb::arg("context"),
              "Load the mlarr dialect into an mlir.ir.Context.");
   module.def(
+      "drop_precompiled",
+      [](nb::handle op, const std::string &target) {
+        mlarr::dropPrecompiled(
+            unwrapModule(op),
+            mlarr::symbolsOf(mlarr::precompiledRoutines(target)).defined);
+      },
+      nb::arg("module"), nb::arg("target"),
+      "Remove the bodies of the routines that the build has compiled.");
+  module.def(
       "uses_storage",
       [](nb::handle op) {
         return mlarr::sparse::usesStorage(unwrapModule(op));

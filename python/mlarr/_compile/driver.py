@@ -95,7 +95,12 @@ def compile_module(
     """
     libdevice = _libdevice_for(target)
     with compiler(), _reporting(make_module, target):
-        module = _lower(make_module(), "llvm", target, done)
+        module = make_module()
+        if done != "llvm":
+            _lower(module, "loops", target, done)
+            if not is_gpu(target):
+                _native.drop_precompiled(module, target)
+            _lower(module, "llvm", target, "loops")
         code = _native.emit_shared_object(module, target, toolchain.math_library(), libdevice)
     _runtime.count_compile()
     return code
