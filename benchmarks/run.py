@@ -12,7 +12,10 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import compiling
 import roofline
+import scaling
+import startup
 from comparison import ENGINES, GPU_ENGINES, Comparer, Settings
 from results import Check, Results
 from workloads import GROUPS, WORKLOADS
@@ -39,11 +42,18 @@ def _artifacts(settings: Settings) -> Lines:
         yield "artifacts.py failed", False
 
 
-def _module(name: str) -> Callable[[Settings], Lines]:
-    return lambda settings: importlib.import_module(name).measure(settings.rounds)
+def _embedding(settings: Settings) -> Lines:
+    # Only this one needs mlarr in the same process.
+    return importlib.import_module("embedding").measure(settings.rounds)
 
 
-CHECKS = {"artifacts": _artifacts, "embedding": _module("embedding"), "startup": _module("startup")}
+CHECKS: dict[str, Callable[[Settings], Lines]] = {
+    "artifacts": _artifacts,
+    "startup": lambda settings: startup.measure(settings.rounds),
+    "compiling": compiling.measure,
+    "scaling": scaling.measure,
+    "embedding": _embedding,
+}
 
 
 def select(patterns: list[str]) -> list[str]:

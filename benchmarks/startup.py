@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 FIRST_CALL_LIMIT_MS = 40
+MEDIAN_FIRST_CALL_LIMIT_MS = 20
 IMPORT_LIMIT_MS = 100
 
 _FIRST_CALLS = """
@@ -66,6 +67,9 @@ def measure(rounds: int) -> Iterator[tuple[str, bool]]:
     times = {name: statistics.median(run[0][name] for run in cold) for name in cold[0][0]}
     listed = ", ".join(f"{name} {milliseconds:.0f}" for name, milliseconds in times.items())
     yield f"first eager call, ms: {listed}", max(times.values()) < FIRST_CALL_LIMIT_MS
+    median = statistics.median(times.values())
+    line = f"median first eager call: {median:.1f} ms (limit {MEDIAN_FIRST_CALL_LIMIT_MS})"
+    yield line, median < MEDIAN_FIRST_CALL_LIMIT_MS
     yield f"compiles for the same ops on a new shape: {cold[0][2]}", cold[0][2] == 0
     yield (
         f"second process: {warm_compiles} compiles, imports mlir: {warm_loaded_mlir}",

@@ -75,6 +75,15 @@ def AdoptKernelAbi : CpuPass<"mlarr-adopt-kernel-abi"> {
   }];
 }
 
+def MarkSteps : CpuPass<"mlarr-mark-steps"> {
+  let summary = "Tell the profiler when each loop nest starts";
+  let description = [{
+    Accepts what `mlarr-adopt-kernel-abi` leaves. Before each loop nest and each
+    call in an entry point, calls the runtime's routine `mlarr.mark` with a
+    label: the lines of the source that the step comes from, its own first.
+  }];
+}
+
 def OutlineTasks : CpuPass<"mlarr-outline-tasks"> {
   let summary = "Run parallel loops on the runtime's thread pool";
   let description = [{

@@ -20,6 +20,14 @@ struct TargetOptions : PassPipelineOptions<TargetOptions> {
                              llvm::cl::init("x86-64-v3")};
 };
 
+struct LlvmOptions : PassPipelineOptions<LlvmOptions> {
+  Option<std::string> target{*this, "target",
+                             llvm::cl::desc("The CPU to generate code for"),
+                             llvm::cl::init("x86-64-v3")};
+  Option<bool> markSteps{*this, "mark-steps",
+                         llvm::cl::desc("Instrument for the profiler")};
+};
+
 // Neither pipeline canonicalizes. That would merge and inline parallel loops,
 // and it costs much of a small kernel's compile time.
 void buildLoopsPipeline(OpPassManager &pm, const TargetOptions &options) {
@@ -34,8 +42,10 @@ void buildLoopsPipeline(OpPassManager &pm, const TargetOptions &options) {
   pm.addPass(createCSEPass());
 }
 
-void buildLlvmPipeline(OpPassManager &pm, const TargetOptions &options) {
+void buildLlvmPipeline(OpPassManager &pm, const LlvmOptions &options) {
   pm.addPass(createAdoptKernelAbi());
+  if (options.markSteps)
+    pm.addPass(createMarkSteps());
   pm.addPass(createOutlineTasks());
   pm.addPass(createConvertToLlvm({options.target}));
 }
@@ -47,7 +57,7 @@ void registerCpuLowering() {
   PassPipelineRegistration<TargetOptions>(
       "mlarr-loops-pipeline", "Lower linalg on tensors to vector loops",
       buildLoopsPipeline);
-  PassPipelineRegistration<TargetOptions>(
+  PassPipelineRegistration<LlvmOptions>(
       "mlarr-llvm-pipeline", "Lower vector loops to a kernel in LLVM",
       buildLlvmPipeline);
 }

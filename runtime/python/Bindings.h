@@ -34,6 +34,9 @@ struct Hooks {
   nb::handle joinDevices;
   /// cpu(0).
   nb::handle host;
+  /// While profiling: (op, start, end) after an eager launch, and (kernel,
+  /// arrays, sizes) -> results in place of a kernel's call.
+  nb::handle timedOp, runProfiled;
 };
 extern Hooks hooks;
 

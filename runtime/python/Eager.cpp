@@ -2,6 +2,7 @@
 
 #include "runtime/dispatch/Collapse.h"
 #include "runtime/python/Kernel.h"
+#include "runtime/python/Profiling.h"
 
 #include <cstring>
 #include <forward_list>
@@ -89,6 +90,7 @@ public:
     for (size_t i = 0; i < tensors.size(); ++i)
       arguments.push_back({tensors[i]->data(), operands[i].shape.data()});
     std::vector<Result> results;
+    int64_t start = isProfiling ? finishedAt(device) : 0;
     try {
       if (work < kKeepGilBelow)
         compiled->code.launch(device, arguments.data(), sizes.data(), results,
@@ -99,7 +101,12 @@ public:
     } catch (const Error &error) {
       throw Error(error.kind, std::string(op.name) + ": " + error.what());
     }
-    return target ? nb::borrow(objects[0]) : wrap(results, *compiled);
+    int64_t end = start ? finishedAt(device) : 0;
+    nb::object answer =
+        target ? nb::borrow(objects[0]) : wrap(results, *compiled);
+    if (start) [[unlikely]]
+      hooks.timedOp(opObject, start, end);
+    return answer;
   }
 
 private:

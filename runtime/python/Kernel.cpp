@@ -3,6 +3,7 @@
 #include "runtime/core/KernelCache.h"
 #include "runtime/core/Lapack.h"
 #include "runtime/python/Array.h"
+#include "runtime/python/Profiling.h"
 
 #include <forward_list>
 #include <nanobind/stl/shared_ptr.h>
@@ -12,7 +13,12 @@
 namespace mlarr::python {
 namespace {
 
-nb::tuple callKernel(Kernel &kernel, nb::tuple arrays, nb::handle sizes) {
+struct Interval {
+  int64_t start, end;
+};
+
+nb::tuple runKernel(Kernel &kernel, nb::tuple arrays, nb::handle sizes,
+                    Interval *taken = nullptr) {
   Shape sizeValues = readShape(sizes);
   std::vector<const Tensor *> tensors;
   tensors.reserve(arrays.size());
@@ -30,11 +36,28 @@ nb::tuple callKernel(Kernel &kernel, nb::tuple arrays, nb::handle sizes) {
     arguments.push_back({tensor->data(), tensor->shape().data()});
   }
   std::vector<Result> results;
+  if (taken)
+    taken->start = finishedAt(device);
   code.launchUnlocked(device, tensors, arguments.data(), sizeValues.data(),
                       results);
+  if (taken)
+    taken->end = finishedAt(device);
   return mapToTuple(results, [](const Result &result) {
     return newArray(Tensor(result.buffer, result.dtype, result.shape));
   });
+}
+
+nb::object callKernel(Kernel &kernel, nb::tuple arrays, nb::handle sizes) {
+  if (isProfiling) [[unlikely]]
+    return hooks.runProfiled(nb::find(kernel), arrays, sizes);
+  return runKernel(kernel, arrays, sizes);
+}
+
+nb::tuple timeKernel(Kernel &kernel, nb::tuple arrays, nb::handle sizes) {
+  MarkedSteps steps;
+  Interval taken;
+  nb::tuple results = runKernel(kernel, arrays, sizes, &taken);
+  return nb::make_tuple(results, taken.start, taken.end, steps.toPython());
 }
 
 std::string_view viewOf(const nb::bytes &bytes) {
@@ -81,7 +104,11 @@ void bindKernels(nb::module_ &module) {
   });
   nb::class_<Kernel>(module, "Kernel")
       .def(nb::init<std::string, nb::object>())
-      .def("__call__", callKernel);
+      .def_ro("name", &Kernel::name)
+      .def_ro("load", &Kernel::load)
+      .def("__call__", callKernel)
+      .def("timed", timeKernel);
+  module.def("set_profiling", [](bool on) { isProfiling = on; });
   nb::class_<SharedObject>(module, "SharedObject", nb::is_weak_referenceable())
       .def("__init__",
            [](SharedObject *self, nb::bytes code) {

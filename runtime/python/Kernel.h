@@ -40,9 +40,10 @@ public:
   /// May run Python code.
   const Code &codeFor(DeviceId device);
 
-private:
   std::string name;
   nb::object load;
+
+private:
   std::array<Code, kTargetCount> code;
 };
 

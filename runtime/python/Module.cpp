@@ -23,6 +23,8 @@ static void configure(nb::kwargs values) {
                             {"share", &hooks.share},
                             {"program", &hooks.program},
                             {"record", &hooks.record},
+                            {"timed_op", &hooks.timedOp},
+                            {"run_profiled", &hooks.runProfiled},
                             {"join_devices", &hooks.joinDevices},
                             {"host", &hooks.host}})
     if (values.contains(name))

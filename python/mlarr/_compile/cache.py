@@ -6,11 +6,11 @@ import functools
 import hashlib
 import importlib.util
 import os
-from collections.abc import Callable
 from typing import NamedTuple
 
 from mlarr import _runtime
 from mlarr._compile import toolchain
+from mlarr._core import events
 from mlarr._graph.graph import Graph
 
 
@@ -22,9 +22,20 @@ class Split(NamedTuple):
     residuals: bool
 
 
-def loader(graph: Graph, split: Split | None = None) -> Callable[[str], _runtime.SharedObject]:
-    """What the graph's kernels call for their code on a target."""
-    return functools.cache(lambda target: load_code(machine_code(graph, target, split)))
+class Loader:
+    """What a graph's kernels call for their code on a target."""
+
+    def __init__(self, graph: Graph, split: Split | None = None, marks_steps: bool = False) -> None:
+        self.graph, self.split, self._marks_steps = graph, split, marks_steps
+        self._loaded: dict[str, _runtime.SharedObject] = {}
+
+    def __call__(self, target: str) -> _runtime.SharedObject:
+        if target not in self._loaded:
+            # A GPU runs its steps long after the host has passed them.
+            marks_steps = self._marks_steps and not target.startswith("sm_")
+            code = machine_code(self.graph, target, self.split, marks_steps)
+            self._loaded[target] = load_code(code)
+        return self._loaded[target]
 
 
 def load_code(code: bytes) -> _runtime.SharedObject:
@@ -36,14 +47,17 @@ def key_for(description: str) -> str:
     return hashlib.sha256(f"{_compiler_version()} {description}".encode()).hexdigest()
 
 
-def machine_code(graph: Graph, target: str, split: Split | None = None) -> bytes:
-    """The graph as a shared object."""
-    key = key_for(f"{target} {split} {graph.fingerprint}")
+def machine_code(
+    graph: Graph, target: str, split: Split | None = None, marks_steps: bool = False
+) -> bytes:
+    """The graph as a shared object. `marks_steps` instruments it for the profiler."""
+    key = key_for(f"{target} {split} {marks_steps} {graph.fingerprint}")
     code = _runtime.read_cached_kernel(key)
     if code is None:
-        from mlarr._compile import driver
+        with events.timing(events.Kind.COMPILE, "compile"):
+            from mlarr._compile import driver
 
-        code = driver.compile_graph(graph, target, split)
+            code = driver.compile_graph(graph, target, split, marks_steps)
         _runtime.write_cached_kernel(key, code)
     return code
 

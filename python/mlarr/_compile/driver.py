@@ -49,6 +49,7 @@ _GPU_PIPELINES = {
     "loops": "mlarr-gpu-loops-pipeline{{target={target}}}",
     "llvm": "mlarr-gpu-llvm-pipeline{{target={target}}}",
 }
+_MARKING_PIPELINE = "mlarr-llvm-pipeline{{target={target} mark-steps=true}}"
 
 # One context serves all threads. A fork waits, so the child never finds it half changed.
 _lock = threading.RLock()
@@ -82,12 +83,15 @@ def copy_module(module: ir.Module) -> ir.Module:
         return _ir.Module.parse(module.operation.get_asm(enable_debug_info=True))
 
 
-def compile_graph(graph: Graph, target: str, split: Split | None) -> bytes:
-    return compile_module(lambda: build_module(graph, split), target)
+def compile_graph(graph: Graph, target: str, split: Split | None, marks_steps: bool) -> bytes:
+    return compile_module(lambda: build_module(graph, split), target, marks_steps=marks_steps)
 
 
 def compile_module(
-    make_module: Callable[[], ir.Module], target: str, done: str | None = None
+    make_module: Callable[[], ir.Module],
+    target: str,
+    done: str | None = None,
+    marks_steps: bool = False,
 ) -> bytes:
     """`make_module` is called again if a failure needs a reproducer.
 
@@ -100,7 +104,10 @@ def compile_module(
             _lower(module, "loops", target, done)
             if not is_gpu(target):
                 _native.drop_precompiled(module, target)
-            _lower(module, "llvm", target, "loops")
+            if marks_steps:
+                _pass_manager(_MARKING_PIPELINE.format(target=target)).run(module.operation)
+            else:
+                _lower(module, "llvm", target, "loops")
         code = _native.emit_shared_object(module, target, toolchain.math_library(), libdevice)
     _runtime.count_compile()
     return code

@@ -27,7 +27,7 @@ class Program:
 
     @functools.cached_property
     def kernel(self) -> Kernel:
-        return self.adapted(_runtime.Kernel("main", cache.loader(self.graph)), self.graph.outputs)
+        return self.adapted(_runtime.Kernel("main", cache.Loader(self.graph)), self.graph.outputs)
 
     def adapted(self, kernel: _runtime.Kernel, results: Sequence[Value]) -> Kernel:
         """A kernel of this program, which starts with `results`, for arrays of any storage."""
@@ -83,7 +83,7 @@ class Program:
         if key not in self._halves:
             split = Split(len(wanted), len(given), residuals)
             both = self.graph.with_gradient(wanted, given)
-            load = cache.loader(both, split)
+            load = cache.Loader(both, split)
             results = {"forward": self.graph.outputs, "backward": both.outputs[len(given) :]}
             names = ("forward", "backward") if residuals else ("backward",)
             self._halves[key] = tuple(

@@ -63,6 +63,8 @@ def as_axes(axes: Axes, ndim: int, op: str) -> tuple[int, ...]:
     """Distinct axes counted from the front, in the given order. None means all."""
     if axes is None:
         return tuple(range(ndim))
+    if type(axes) is int:
+        return (as_axis(axes, ndim, op),)
     result = tuple(as_axis(axis, ndim, op) for axis in as_sequence(axes))
     if len(set(result)) != len(result):
         raise error.ValueError(f"{op}: axes must not repeat, got {axes}")

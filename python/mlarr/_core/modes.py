@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class _Modes(threading.local):
     training = False
     trace: Trace | None = None
+    # The path of the block that is running, with the profiler's scopes.
+    layer = ""
 
 
 current = _Modes()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,17 +16,8 @@ if TYPE_CHECKING:
     from mlarr._core.arguments import Shape
     from mlarr._core.dtypes import DType
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-
 _COMPARISONS = {"==": "equal", "!=": "not_equal", ">=": "greater_equal", "<": "less"}
 _PLAIN_TYPES = {"bool": bool, "int": int, "float": float}
-
-
-def _user_location() -> tuple[str, int] | None:
-    frame: Any = sys._getframe(2)
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame = frame.f_back
-    return frame and (frame.f_code.co_filename, frame.f_lineno)
 
 
 def plain_attribute(kind: str, value: Any) -> Any:
@@ -60,7 +49,6 @@ class GraphBuilder:
         return Graph(self.inputs, prune(self.operations, outputs), outputs, self._size_inputs)
 
     def append(self, operation: Operation) -> Sequence[Value]:
-        operation.location = _user_location()
         self.operations.append(operation)
         return operation.results
 

@@ -46,6 +46,8 @@ class Operation:
     has_effect: bool = False
     # The symbols that it gives a value.
     defines: tuple[int, ...] = ()
+    # The path of the block that it was traced in.
+    layer: str = ""
 
     def symbols(self) -> Iterator[int]:
         """The symbols that it needs."""

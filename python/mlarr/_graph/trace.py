@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlarr import _runtime, error
 from mlarr._compile.program import Program
-from mlarr._core import dtypes, modes, ops
+from mlarr._core import dtypes, frames, modes, ops
 from mlarr._graph.builder import GraphBuilder
 from mlarr._graph.cells import Cell, Window
 from mlarr._graph.graph import Graph, Operation, Value, gradient_steps, prune
@@ -50,6 +50,14 @@ class Trace(GraphBuilder):
         self._is_taped = _runtime.is_recording()
         # What takes the calls of classic operators and `npx` layers, when a symbol is exported.
         self.recorder: Any = None
+        self._caller = id(frames.user_frame())
+
+    def append(self, operation: Operation) -> Sequence[Value]:
+        # The line that asked for the trace is not one of the function, and others may call it.
+        frame = frames.user_frame()
+        operation.location = None if id(frame) == self._caller else frames.location_of(frame)
+        operation.layer = modes.current.layer
+        return super().append(operation)
 
     @contextlib.contextmanager
     def differentiating(self) -> Iterator[None]:

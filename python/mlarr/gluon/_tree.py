@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 class Tree(Versioned):
     _is_child = False
+    # Its name in the last block that took it.
+    _role = ""
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._names = Names(prefix, params, self._alias())
@@ -83,7 +85,7 @@ class Tree(Versioned):
         if name is None:
             numbers = map(str, range(len(self._children), 2 * len(self._children) + 1))
             name = next(number for number in numbers if number not in self._children)
-        self._children[name], block._is_child = block, True
+        self._children[name], block._is_child, block._role = block, True, name
         self._changed()
 
     # Names.

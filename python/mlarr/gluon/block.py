@@ -108,13 +108,16 @@ class Block(StoredTree):
         calling.is_nd = runs_on_nd
         calling.depth += 1
         outer_block, calling.block = calling.block, self
+        outer_layer = modes.current.layer
+        role = (outer_block is not None and self._role) or type(self).__name__
+        modes.current.layer = outer_layer + ("" if outer_layer[-1:] in ":" else ".") + role
         try:
             if device is None or device is current_device():
                 return self._call(args, kwargs)
             with device:
                 return self._call(args, kwargs)
         finally:
-            calling.is_nd, calling.block = outer, outer_block
+            calling.is_nd, calling.block, modes.current.layer = outer, outer_block, outer_layer
             calling.depth -= 1
 
     def _remember_kind(self, runs_on_nd: bool) -> None:

@@ -51,6 +51,8 @@ def reduced_count(a: ndarray, axis: Axes, name: str) -> Any:
 def _countable(a: Any, dtype: Any, name: str) -> tuple[ndarray, dtypes.DType]:
     """`a` in the dtype that it is summed in, and the result's dtype. Only bools widen."""
     a = arrays.as_array(a, name)
+    if dtype is None and a.dtype != dtypes.BOOL:
+        return a, a.dtype
     result = as_dtype(dtype, name, dtypes.INT64 if a.dtype == dtypes.BOOL else a.dtype)
     if result == a.dtype or not dtypes.is_float(result):
         return arrays.converted(a, result), result

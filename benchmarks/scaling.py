@@ -1,0 +1,71 @@
+"""Whether time and memory grow no faster than the work, at ten times the workloads' sizes."""
+
+import json
+import subprocess
+import sys
+import timeit
+from collections.abc import Iterator
+
+import numpy
+import roofline
+from comparison import Settings
+from workloads import WORKLOADS
+
+FACTOR = 10
+# For the noise in two timings.
+SLACK = 1.25
+
+# The inputs that grow, their axis, and how much more work that is.
+CASES: dict[str, tuple[tuple[int, ...], int, int]] = {
+    "broadcast_chain:eager": ((0, 2), 0, FACTOR),
+    "layer_norm:backward": ((0, 3), 0, FACTOR),
+    "sum:columns": ((0,), 0, FACTOR),
+    "transpose:matrix": ((0,), 0, FACTOR),
+    "sort:rows": ((0,), 0, FACTOR),
+    "matmul:odd": ((0,), 0, FACTOR),
+    "conv_backward:3x3": ((0, 2), 0, FACTOR),
+    "attention:long": ((0, 1, 2), 1, FACTOR**2),
+    "train:transformer": ((0, 1), 0, FACTOR),
+}
+
+
+def _run_here(name: str, factor: int, rounds: int) -> list[float]:
+    """The best time, the peak bytes of arrays, and the bytes of the inputs."""
+    from engines import with_mlarr
+
+    import mlarr
+
+    growing, axis, _ = CASES[name]
+    inputs = WORKLOADS[name].inputs()
+    for index in growing:
+        inputs[index] = numpy.concatenate([inputs[index]] * factor, axis)
+    work = with_mlarr.prepare(WORKLOADS[name], inputs, "NCHW", "cpu")
+    work()
+    seconds = min(timeit.repeat(work, number=1, repeat=rounds * FACTOR // factor))
+    return [seconds, mlarr.profiler.memory()["peak_bytes"], sum(each.nbytes for each in inputs)]
+
+
+def measure(settings: Settings) -> Iterator[tuple[str, bool]]:
+    for name, (*_, work) in CASES.items():
+        commands = (
+            [sys.executable, __file__, name, str(factor), str(min(settings.rounds, 3))]
+            for factor in (1, FACTOR)
+        )
+        small, large = (json.loads(subprocess.check_output(each)) for each in commands)
+        time, memory = large[0] / small[0], large[1] / small[1]
+        limit, cause = float(work), ""
+        if not WORKLOADS[name].flops and WORKLOADS[name].mode != "train":
+            slower = max(1, roofline.bandwidth(small[2]) / roofline.bandwidth(large[2]))
+            limit, cause = (
+                work * slower,
+                f", from memory that is {slower:.1f}× slower than the cache",
+            )
+        yield (
+            f"{name} at {FACTOR}× the size: {work}× the work{cause},"
+            f" takes {time:.1f}× the time and {memory:.1f}× the memory",
+            time <= SLACK * limit and memory <= 1.05 * FACTOR,
+        )
+
+
+if __name__ == "__main__":
+    print(json.dumps(_run_here(sys.argv[1], *map(int, sys.argv[2:]))))
