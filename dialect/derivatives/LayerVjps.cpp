@@ -94,6 +94,14 @@ Grads maxPoolVjp(MaxPoolOp op, const Vjp &v) {
   return {sliding.overlapAdd(spread, sliding.slidSizes(x))};
 }
 
+/// Whether `parameter` broadcasts along all the normalized axes.
+bool isConstantAlong(Expr parameter, NormalizeOp op) {
+  int64_t leading = op.getInput().getType().getRank() - parameter.rank();
+  return llvm::all_of(op.getAxes(), [&](int64_t axis) {
+    return axis < leading || parameter.type().getDimSize(axis - leading) == 1;
+  });
+}
+
 Grads normalizeVjp(NormalizeOp op, const Vjp &v) {
   Expr x = widened(v.input()), count = countAlong(x, op.getAxes());
   Expr deviation = x - v.results[1];
@@ -103,12 +111,22 @@ Grads normalizeVjp(NormalizeOp op, const Vjp &v) {
   Expr direct = x.constant(0), slope = direct, offset = direct;
   Grads grads(3);
   if (v.cotangent()) {
-    Expr g = widened(v.cotangent()), scaled = g * widened(v.input(1));
-    Expr standard = deviation * factor;
-    direct = scaled * factor;
-    slope = sumKeeping(scaled * standard, op.getAxes()) * -(factor * factor);
-    offset = sumKeeping(scaled, op.getAxes()) * -factor;
-    grads = {Expr(), g * standard, g};
+    Expr g = widened(v.cotangent()), gamma = widened(v.input(1));
+    Expr standard = deviation * factor, total, correlation;
+    if (isConstantAlong(gamma, op) && isConstantAlong(v.input(2), op)) {
+      // As in batch norm. The same two sums then serve all three gradients.
+      grads = {Expr(), sumKeeping(g * standard, op.getAxes()),
+               sumKeeping(g, op.getAxes())};
+      correlation = grads[1] * gamma;
+      total = grads[2] * gamma;
+    } else {
+      grads = {Expr(), g * standard, g};
+      correlation = sumKeeping(g * gamma * standard, op.getAxes());
+      total = sumKeeping(g * gamma, op.getAxes());
+    }
+    direct = g * gamma * factor;
+    slope = correlation * -(factor * factor);
+    offset = total * -factor;
   }
   if (Expr ofMean = v.cotangents[1])
     offset = offset + ofMean;

@@ -11,6 +11,8 @@ using namespace mlir;
 namespace mlarr {
 namespace {
 
+constexpr int64_t kCacheLine = 64;
+
 bool recompute(Value value, Operation *point, IRMapping &copies) {
   if (copies.contains(value) || DominanceInfo().properlyDominates(value, point))
     return true;
@@ -132,9 +134,16 @@ Value allocateCopy(Emitter &e, Value buffer) {
 }
 
 Value allocateOnStack(Emitter &e, Type element, int64_t count) {
-  constexpr int64_t kCacheLine = 64;
   return e.create<memref::AllocaOp>(MemRefType::get({count}, element),
                                     e.builder.getI64IntegerAttr(kCacheLine));
+}
+
+void prefetch(Value buffer, Val offset, int64_t count) {
+  int64_t line = kCacheLine / itemSizeOf(cast<MemRefType>(buffer.getType()));
+  for (int64_t first = 0; first < count; first += line)
+    offset.emitter().create<memref::PrefetchOp>(
+        buffer, (offset + first).value(), /*isWrite=*/false,
+        /*localityHint=*/2, /*isDataCache=*/true);
 }
 
 Value recomputeBefore(Value value, Operation *point) {

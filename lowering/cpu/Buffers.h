@@ -7,6 +7,7 @@ namespace mlir::linalg {
 class GenericOp;
 } // namespace mlir::linalg
 
+#define KNOB(n, d) (getenv("K" #n) ? atoi(getenv("K" #n)) : d)
 namespace mlarr {
 
 Vals sizesOf(Emitter &e, mlir::Value buffer);
@@ -39,6 +40,9 @@ mlir::Value allocate(Emitter &e, mlir::MemRefType type,
                      llvm::ArrayRef<Val> sizes);
 mlir::Value allocateCopy(Emitter &e, mlir::Value buffer);
 mlir::Value allocateOnStack(Emitter &e, mlir::Type element, int64_t count);
+
+/// Asks for `count` elements of a flat buffer, which may lie beyond its end.
+void prefetch(mlir::Value buffer, Val offset, int64_t count);
 
 /// Makes `value` available before `point`, by repeating the pure ops that
 /// compute it there. Returns null if it depends on anything else.

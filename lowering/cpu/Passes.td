@@ -16,6 +16,15 @@ class TargetedCpuPass<string name> : CpuPass<name> {
   ];
 }
 
+def MergeSums : CpuPass<"mlarr-merge-sums"> {
+  let summary = "Compute sums that read the same tensor in one pass";
+  let description = [{
+    Accepts the linalg stage. Float32 sums over the same axes of one tensor,
+    such as those of a normalization's gradient, become one generic with a
+    result for each, unless one needs the other.
+  }];
+}
+
 def Bufferize : CpuPass<"mlarr-bufferize"> {
   let summary = "Turn tensors into dense buffers";
   let description = [{

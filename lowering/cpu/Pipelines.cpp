@@ -31,6 +31,7 @@ struct LlvmOptions : PassPipelineOptions<LlvmOptions> {
 // Neither pipeline canonicalizes. That would merge and inline parallel loops,
 // and it costs much of a small kernel's compile time.
 void buildLoopsPipeline(OpPassManager &pm, const TargetOptions &options) {
+  pm.addPass(createMergeSums());
   pm.addPass(createBufferize());
   pm.addPass(createTileRows());
   pm.addPass(createLowerContractions({options.target}));

@@ -21,9 +21,9 @@ constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
 Val bitsOf(Val x) { return x.bitcast(x.emitter().builder.getI32Type()); }
 Val floatOf(Val x) { return x.bitcast(x.emitter().builder.getF32Type()); }
 
-/// e^x = fraction * 2^n.
+/// e^x = (1 + excess) * 2^n.
 struct SplitExp {
-  Val fraction;
+  Val excess;
   /// The lowest ten bits hold n plus the bias that was asked for.
   Val exponent;
 };
@@ -33,15 +33,17 @@ SplitExp splitExp(MathEmitter &m, Val x, int bias) {
   Val n = rounded - (kRounder + bias);
   Val r = m.mulAdd(n, -kLn2Low, m.mulAdd(n, -kLn2High, x));
   // (e^r - 1 - r) / r^2 for |r| <= ln(2) / 2.
-  Val tail = m.polynomial(
-      r, {0.49999994, 0.166665211, 0.0416682661, 0.0083686756, 0.00138207432});
-  return {m.mulAdd(r * r, tail, r) + 1, bitsOf(rounded)};
+  // Two halves side by side make a shorter chain than Horner's rule.
+  Val square = r * r, low = m.polynomial(r, {0.49999994, 0.166665211});
+  Val high = m.mulAdd(square, 0.00138207432,
+                      m.polynomial(r, {0.0416682661, 0.0083686756}));
+  return {m.mulAdd(square, m.mulAdd(square, high, low), r), bitsOf(rounded)};
 }
 
 /// For arguments whose result is a normal number.
 Val boundedExp(MathEmitter &m, Val x) {
-  auto [fraction, exponent] = splitExp(m, x, 0);
-  return floatOf(bitsOf(fraction) + (exponent << kFractionBits));
+  auto [excess, exponent] = splitExp(m, x, 0);
+  return floatOf(bitsOf(excess + 1) + (exponent << kFractionBits));
 }
 
 } // namespace
@@ -51,11 +53,11 @@ Val emitExpF32(MathEmitter &m, Val x) {
   Val vanishes = x < -104;
   Val bounded = select(vanishes, 0, select(x > 89, 89, x));
   // Two factors reach both the denormals and the largest numbers.
-  auto [fraction, exponent] = splitExp(m, bounded, 2 * kExponentBias);
+  auto [excess, exponent] = splitExp(m, bounded, 2 * kExponentBias);
   Val half = exponent >> 1;
-  Val result = fraction * floatOf(half << kFractionBits) *
-               floatOf((exponent - half) << kFractionBits);
-  return select(vanishes, 0, result);
+  Val first = floatOf(half << kFractionBits);
+  Val second = floatOf((exponent - half) << kFractionBits);
+  return m.mulAdd(excess, first, first) * select(vanishes, 0, second);
 }
 
 Val emitTanhF32(MathEmitter &m, Val x) {

@@ -4,6 +4,7 @@
 #include "lowering/support/Target.h"
 
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 
 namespace mlarr {
@@ -33,6 +34,11 @@ void initializeTargets() {
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
+  // Our selects stand where data makes a branch unpredictable, and this pass
+  // would turn them into branches. lld resets options to initial values.
+  static_cast<llvm::cl::opt<bool> *>(
+      llvm::cl::getRegisteredOptions().lookup("x86-cmov-converter"))
+      ->setInitialValue(false);
 }
 
 } // namespace

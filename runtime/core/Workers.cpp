@@ -17,7 +17,8 @@ constexpr int64_t kChunksPerThread = 64;
 
 /// Long enough to bridge the Python between two ops.
 constexpr auto kWorkerSpin = 500us;
-constexpr auto kCallerSpin = 100us;
+/// Longer than most tasks, since waking up takes as long as a short one.
+constexpr auto kCallerSpin = 2ms;
 
 void sleepWhileEqual(std::atomic<uint32_t> &word, uint32_t value) {
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr, nullptr, 0);
@@ -134,7 +135,8 @@ void Workers::announce(int helpers) {
 }
 
 void Workers::awaitCompletion() {
-  if (spinUntil([&] { return unfinished == 0; }, kCallerSpin, [] {}))
+  if (spinUntil([&] { return unfinished == 0; }, kCallerSpin,
+                std::this_thread::yield))
     return;
   callerAsleep = true;
   while (uint32_t left = unfinished)

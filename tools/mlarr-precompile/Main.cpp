@@ -1,10 +1,11 @@
-// Compiles the routines of matrix products for every target, and writes the C++
-// source of `precompiledRoutines`. The build runs it.
+// Compiles the routines of products and sorts for every target, and writes the
+// C++ source of `precompiledRoutines`. The build runs it.
 
 #include "lowering/Registration.h"
 #include "lowering/cpu/Passes.h"
 #include "lowering/gemm/Routines.h"
 #include "lowering/object/CodeGen.h"
+#include "lowering/sort/Routines.h"
 
 #include "mlir-c/RegisterEverything.h"
 #include "mlir/CAPI/IR.h"
@@ -22,6 +23,7 @@ namespace {
 std::string compileRoutines(MLIRContext &context, const Target &target) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
   defineGemmRoutines(*module, target);
+  sorting::defineRoutines(*module);
   PassManager passes(&context);
   // The pipeline of kernels, so that both sides of a call agree on its ABI.
   std::string pipeline =
@@ -31,9 +33,12 @@ std::string compileRoutines(MLIRContext &context, const Target &target) {
     throw std::runtime_error("cannot lower the routines");
   // A kernel takes the sections that it uses, and exports none of them.
   for (auto routine : module->getOps<LLVM::LLVMFuncOp>()) {
+    routine.setSection((".text." + routine.getName()).str());
+    // Tasks stay internal, because a kernel's own have the same names.
+    if (!routine.getName().starts_with("mlarr."))
+      continue;
     routine.setLinkage(LLVM::Linkage::External);
     routine.setVisibility_(LLVM::Visibility::Hidden);
-    routine.setSection((".text." + routine.getName()).str());
   }
   return generateCode(*module, target.name, CodeFormat::Object);
 }

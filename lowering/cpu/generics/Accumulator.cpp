@@ -9,23 +9,29 @@ namespace {
 
 Val isNan(Val x) { return x != x; }
 
+Vals converted(ArrayRef<Val> values, Type element) {
+  return llvm::map_to_vector(values, [&](Val v) { return v.to(element); });
+}
+
 /// Applies the body's own op, possibly in a wider type. In float64, a float32
 /// sum is all but exact, so it hardly depends on the order either.
 class Plain : public Accumulator {
 public:
-  Plain(Operation *combiner, Val identity, Type wide)
-      : Accumulator({identity.to(wide)}), name(combiner->getName()),
-        narrow(identity.type()) {}
+  Plain(Operation *combiner, ArrayRef<Val> identities, Type wide)
+      : Accumulator(converted(identities, wide)), name(combiner->getName()),
+        narrow(identities[0].type()) {}
 
-  Vals add(Vals state, Val element, Val) const override {
-    return merge(state, {element.to(state[0].elementType())});
+  Vals add(Vals state, Vals elements, Val) const override {
+    return merge(state, converted(elements, state[0].elementType()));
   }
   Vals merge(Vals a, Vals b) const override {
     Emitter &e = a[0].emitter();
-    OperationState op(e.loc, name, {a[0], b[0]}, a[0].type());
-    return {e(e.builder.create(op)->getResult(0))};
+    for (auto [x, y] : llvm::zip_equal(a, b))
+      x = e(e.builder.create(OperationState(e.loc, name, {x, y}, x.type()))
+                ->getResult(0));
+    return a;
   }
-  Vals finish(Vals state) const override { return {state[0].to(narrow)}; }
+  Vals finish(Vals state) const override { return converted(state, narrow); }
 
 private:
   OperationName name;
@@ -37,16 +43,16 @@ class CompensatedSum : public Accumulator {
 public:
   explicit CompensatedSum(Val zero) : Accumulator({zero, zero}) {}
 
-  Vals add(Vals state, Val element, Val) const override {
+  Vals add(Vals state, Vals elements, Val) const override {
     // Knuth's two-sum gives the exact error of an addition without a branch.
-    Val sum = state[0] + element;
+    Val element = elements[0], sum = state[0] + element;
     Val absorbed = sum - state[0];
     Val lostOfState = state[0] - (sum - absorbed);
     Val lostOfElement = element - absorbed;
     return {sum, state[1] + (lostOfState + lostOfElement)};
   }
   Vals merge(Vals a, Vals b) const override {
-    return add({a[0], a[1] + b[1]}, b[0], Val());
+    return add({a[0], a[1] + b[1]}, {b[0]}, Val());
   }
   Vals finish(Vals state) const override {
     // An infinite sum leaves NaN as its error.
@@ -60,8 +66,8 @@ public:
   FloatExtreme(Val identity, bool isMax)
       : Accumulator({identity}), isMax(isMax) {}
 
-  Vals add(Vals state, Val element, Val) const override {
-    return merge(state, {element});
+  Vals add(Vals state, Vals elements, Val) const override {
+    return merge(state, elements);
   }
   Vals merge(Vals a, Vals b) const override {
     Val extreme = select(isMax ? b[0] > a[0] : b[0] < a[0], b[0], a[0]);
@@ -80,9 +86,9 @@ public:
         positionType(identities[1].type()), isUnsigned(kind.starts_with("u")),
         isMax(kind.ends_with("max")) {}
 
-  Vals add(Vals state, Val element, Val position) const override {
-    return pick(beats(element, state[0]),
-                {element, position.to(state[1].elementType())}, state);
+  Vals add(Vals state, Vals elements, Val position) const override {
+    return pick(beats(elements[0], state[0]),
+                {elements[0], position.to(state[1].elementType())}, state);
   }
   Vals leaveTile(Vals state, Val origin) const override {
     Val start = origin.to(positionType);
@@ -116,13 +122,17 @@ private:
   bool isUnsigned, isMax;
 };
 
-std::unique_ptr<Accumulator> accumulatorFor(Operation *combiner, Val identity) {
+std::unique_ptr<Accumulator> accumulatorFor(Operation *combiner,
+                                            ArrayRef<Val> identities) {
+  Val identity = identities[0];
   Type type = identity.type();
-  if (isa<arith::AddFOp>(combiner) && type.isF64())
+  if (isa<arith::AddFOp>(combiner) && type.isF64() && identities.size() == 1)
     return std::make_unique<CompensatedSum>(identity);
   if (isa<arith::AddFOp, arith::MulFOp>(combiner))
-    return std::make_unique<Plain>(combiner, identity,
+    return std::make_unique<Plain>(combiner, identities,
                                    Float64Type::get(type.getContext()));
+  if (identities.size() > 1)
+    return nullptr;
   if (isa<arith::MaximumFOp, arith::MinimumFOp>(combiner))
     return std::make_unique<FloatExtreme>(identity,
                                           isa<arith::MaximumFOp>(combiner));
@@ -133,29 +143,43 @@ std::unique_ptr<Accumulator> accumulatorFor(Operation *combiner, Val identity) {
   return nullptr;
 }
 
+/// What `combiner` combines with `running`, or null.
+Value elementOf(Operation *combiner, Value running) {
+  if (combiner && llvm::is_contained(combiner->getOperands(), running))
+    for (Value operand : combiner->getOperands())
+      if (operand != running && operand.getType() == running.getType())
+        return operand;
+  return {};
+}
+
 } // namespace
 
 std::unique_ptr<Accumulator> Accumulator::create(linalg::GenericOp op,
                                                  ArrayRef<Val> identities) {
-  Value running = op.getRegionOutputArgs().front();
-  Operation *combiner =
-      op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-  if (!combiner || !llvm::is_contained(combiner->getOperands(), running))
-    return nullptr;
-  auto element = llvm::find_if(combiner->getOperands(), [&](Value operand) {
-    return operand != running && operand.getType() == running.getType();
-  });
-  if (element == combiner->getOperands().end())
-    return nullptr;
+  auto kind = op->getAttrOfType<StringAttr>("mlarr.arg_reduce");
+  bool findsPosition = kind && identities.size() == 2;
+  ValueRange yielded = op.getBody()->getTerminator()->getOperands();
+  Operation *first = yielded.front().getDefiningOp();
+  SmallVector<Value> elements;
+  for (auto [total, running] :
+       llvm::zip(yielded.drop_back(findsPosition), op.getRegionOutputArgs())) {
+    Operation *combiner = total.getDefiningOp();
+    if (!elements.emplace_back(elementOf(combiner, running)) ||
+        combiner->getName() != first->getName() ||
+        total.getType() != identities[0].type() ||
+        !(findsPosition || running.hasOneUse()))
+      return nullptr;
+  }
 
   std::unique_ptr<Accumulator> accumulator;
-  auto kind = op->getAttrOfType<StringAttr>("mlarr.arg_reduce");
-  if (kind && identities.size() == 2)
+  if (findsPosition)
     accumulator = std::make_unique<ArgExtreme>(identities, kind.getValue());
-  else if (identities.size() == 1 && running.hasOneUse())
-    accumulator = accumulatorFor(combiner, identities[0]);
-  if (accumulator)
-    accumulator->element = *element;
+  else
+    accumulator = accumulatorFor(first, identities);
+  if (!accumulator)
+    return nullptr;
+  accumulator->elements = elements;
+  accumulator->identities.assign(identities.begin(), identities.end());
   return accumulator;
 }
 

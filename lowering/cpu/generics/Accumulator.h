@@ -20,9 +20,9 @@ public:
 
   /// The state before the first element of a tile.
   Vals initial(int64_t lanes) const;
-  /// Takes in the next element. `position` is an `i32` that counts along the
+  /// Takes in the next `elements`. `position` is an `i32` that counts along the
   /// reduced axis from the start of the tile.
-  virtual Vals add(Vals state, Val element, Val position) const = 0;
+  virtual Vals add(Vals state, Vals elements, Val position) const = 0;
   /// Readies the state of the tile that starts at `origin` for `finish`, and
   /// for merging with other tiles.
   virtual Vals leaveTile(Vals state, Val origin) const { return state; }
@@ -30,8 +30,10 @@ public:
   /// The results of the reduction.
   virtual Vals finish(Vals state) const { return state; }
 
-  /// The value of the body that is reduced.
-  mlir::Value element;
+  /// The values of the body that are reduced.
+  llvm::SmallVector<mlir::Value> elements;
+  /// For each of them, a value that changes nothing.
+  Vals identities;
 
 protected:
   explicit Accumulator(Vals start) : start(std::move(start)) {}

@@ -15,6 +15,9 @@ namespace {
 constexpr int64_t kBlockRows = 32, kBlockColumns = 64;
 /// That many blocks still fit in L1.
 constexpr size_t kMaxBlocks = 4;
+/// How far ahead to ask for rows that the processor cannot foresee. The slack
+/// reaches the last cache line of a row that starts in the middle of one.
+constexpr int64_t kRowsAhead = 8, kLineSlack = 15;
 
 /// Finds a loop along which a strided input is contiguous and makes it the
 /// second innermost. Returns the inputs that are then transposed.
@@ -38,11 +41,24 @@ SmallVector<unsigned> moveTransposedLoopInwards(LoopNest &nest) {
 void emitRows(const LoopNest &nest, const LaneAnalysis &analysis,
               ArrayRef<Val> at, ArrayRef<Span> spans, int64_t lanes) {
   std::optional<int64_t> length = nest.inner().extent.constant();
-  bool pairs = analysis.hasLongChains() && (!length || *length > lanes);
+  bool pairs = (analysis.hasLongChains() ||
+                (KNOB(2, 1) && !analysis.lookedUpRows().empty())) &&
+               (!length || *length > lanes);
   forEachPoint(at, spans.drop_back(), [&](ArrayRef<Val> outer) {
     Row row(nest, analysis, outer);
+    std::optional<Row> later;
+    if (lanes && !outer.empty() && !analysis.lookedUpRows().empty()) {
+      Vals ahead(outer);
+      ahead.back() = min(ahead.back() + KNOB(1, kRowsAhead),
+                         nest.loops[outer.size() - 1].extent - 1);
+      later.emplace(nest, analysis, ahead);
+    }
     forEachChunk(nest, nest.inner(), spans.back(), pairs ? 2 * lanes : lanes,
-                 [&](const Chunk &chunk) { row.compute(chunk); });
+                 [&](const Chunk &chunk) {
+                   if (later)
+                     later->prefetchLookUps(chunk);
+                   row.compute(chunk);
+                 });
   });
 }
 
@@ -79,6 +95,7 @@ void stageBlock(LoopNest &nest, unsigned input, ArrayRef<Val> at, Span rows,
   e.loop(columns.begin, columns.end, 1, [&](Val column) {
     Val from = column * *nest.inner().strides[input] + start;
     Val to = column * kBlockRows + origin;
+    prefetch(source, from + rows.end + kLineSlack, kBlockRows);
     forEachChunk(nest, nest.loops[at.size()], rows, lanes,
                  [&](const Chunk &chunk) {
                    Val values = chunk.load(source, from + chunk.position);
@@ -111,6 +128,12 @@ void emitBlocks(const LoopNest &nest, const LaneAnalysis &analysis,
       LoopNest staged = nest;
       for (unsigned input : transposed)
         stageBlock(staged, input, at, blockRows, columns);
+      // The processor foresees no stream in rows as short as a block's.
+      for (unsigned operand = 0; operand < nest.buffers.size(); ++operand)
+        if (std::optional<Val> step = nest.loops.end()[-2].strides[operand];
+            step && nest.inner().strides[operand] && !nest.isStrided(operand))
+          staged.prefetches.push_back(
+              {operand, *step * kRowsAhead + kLineSlack});
       emitRows(staged, analysis, at, {blockRows, columns}, analysis.lanes);
     });
   });

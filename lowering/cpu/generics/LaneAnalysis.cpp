@@ -54,6 +54,30 @@ bool hasVectorForm(Operation *op) {
          op->hasTrait<OpTrait::Vectorizable>();
 }
 
+/// Whether a loop or branch can run once for each lane, between vector ops. The
+/// last chunk repeats its code, so it must be short.
+bool runsInLanes(Operation *op) {
+  constexpr int kMostOps = 32;
+  int count = 0;
+  bool onNumbers = op->getNumRegions();
+  op->walk([&](Operation *inner) {
+    ++count;
+    onNumbers &= !isa<linalg::IndexOp>(inner) &&
+                 llvm::all_of(inner->getOperandTypes(),
+                              [](Type t) { return t.isIntOrIndexOrFloat(); });
+  });
+  return onNumbers && count <= kMostOps;
+}
+
+bool dependsOnData(Value position, Block *body, int depth = 8) {
+  Operation *op = position.getDefiningOp();
+  if (position.getParentBlock() != body || depth == 0)
+    return false;
+  return !op || llvm::any_of(op->getOperands(), [&](Value operand) {
+    return dependsOnData(operand, body, depth - 1);
+  });
+}
+
 /// Whether `op` becomes a polynomial or a call of the math library.
 bool isMathFunction(Operation *op) {
   return isa<arith::RemFOp>(op) ||
@@ -79,6 +103,13 @@ int64_t costOf(Operation *op, int64_t lanes) {
 bool isIntegerDivision(Operation *op) {
   return isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
              arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>(op);
+}
+
+int64_t arithmeticCost(linalg::GenericOp op) {
+  int64_t total = 0;
+  for (Operation &inner : op.getBody()->without_terminator())
+    total += costOf(&inner, 1);
+  return total;
 }
 
 LaneAnalysis::LaneAnalysis(const LoopNest &nest) : nest(nest) {
@@ -144,6 +175,26 @@ Variation LaneAnalysis::ofAddress(memref::LoadOp load) const {
   return address;
 }
 
+SmallVector<memref::LoadOp> LaneAnalysis::lookedUpRows() const {
+  SmallVector<memref::LoadOp> loads;
+  for (auto load : nest.op.getBody()->getOps<memref::LoadOp>())
+    if (Variation address = ofAddress(load);
+        address.kind == Linear && address.step == 1 &&
+        llvm::any_of(load.getIndices().drop_back(), [&](Value position) {
+          return dependsOnData(position, nest.op.getBody());
+        }))
+      loads.push_back(load);
+  return loads;
+}
+
+bool LaneAnalysis::paysToVectorize() const {
+  // Taking the lanes apart for a loop costs about so many ops.
+  constexpr int64_t kOpsPerLoop = 64;
+  int64_t loops = llvm::count_if(varyingOps, std::not_fn(hasVectorForm));
+  return llvm::count_if(varyingOps, runsInLanes) == loops &&
+         std::ssize(varyingOps) >= loops * kOpsPerLoop;
+}
+
 int64_t LaneAnalysis::countScatteredReads() const {
   int64_t count = 0;
   for (unsigned operand = 0; operand < nest.buffers.size(); ++operand)
@@ -158,7 +209,7 @@ int64_t LaneAnalysis::countScatteredReads() const {
 
 int64_t LaneAnalysis::chooseLanes() const {
   std::optional<int64_t> extent = nest.inner().extent.constant();
-  if (extent == 1 || !llvm::all_of(varyingOps, hasVectorForm))
+  if (extent == 1 || !paysToVectorize())
     return 0;
   // A vector of the widest type fills a register, except that float32 always
   // does. Positions do not count, since most of them stay scalars.
@@ -187,7 +238,8 @@ int64_t LaneAnalysis::cost() const {
 }
 
 bool LaneAnalysis::hasLongChains() const {
-  return llvm::any_of(varyingOps, isMathFunction);
+  return llvm::any_of(varyingOps, isMathFunction) ||
+         llvm::any_of(varyingOps, runsInLanes);
 }
 
 int64_t LaneAnalysis::elementsPerTask() const {

@@ -32,6 +32,9 @@ public:
   /// How the offset that `load` reads from changes.
   Variation ofAddress(mlir::memref::LoadOp load) const;
 
+  /// The loads that run along a row which an index from memory chooses.
+  llvm::SmallVector<mlir::memref::LoadOp> lookedUpRows() const;
+
   /// The work of one step of the innermost loop, in vector operations.
   int64_t cost() const;
   /// Whether the body has chains of dependent ops that are too long for the
@@ -45,6 +48,7 @@ public:
 
 private:
   Variation classify(mlir::Operation *op) const;
+  bool paysToVectorize() const;
   int64_t chooseLanes() const;
   /// The loads and operands whose lanes are read one by one.
   int64_t countScatteredReads() const;
@@ -53,6 +57,9 @@ private:
   llvm::DenseMap<mlir::Value, Variation> variations;
   llvm::SmallVector<mlir::Operation *> varyingOps;
 };
+
+/// The work of the whole body on one vector, without its loads and stores.
+int64_t arithmeticCost(mlir::linalg::GenericOp op);
 
 /// Whether `op` traps on some values of its second operand.
 bool isIntegerDivision(mlir::Operation *op);

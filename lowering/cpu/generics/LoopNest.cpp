@@ -142,12 +142,16 @@ LoopNest::LoopNest(Emitter &e, linalg::GenericOp op, const Target &target)
   SmallVector<AxisList> operandAxes(operandCount);
   // Axes that some subview does not store right after the one before.
   llvm::SmallBitVector followsGap(axes.size());
+  size_t inputsToRead = op.getNumDpsInputs();
+  if (auto count = op->getAttrOfType<IntegerAttr>(kPrefetchedAttr))
+    for (int64_t left = count.getInt(); left > 0; --left)
+      prefetches.push_back({--inputsToRead, e.index(0)});
   for (auto [number, map] : llvm::enumerate(op.getIndexingMapsArray())) {
     Placement place(e, op->getOperand(number));
     buffers.push_back(flatten(e, place.dense, sizesOf(e, place.dense)));
     origins.push_back(place.origin);
-    bool givesOnlyExtents = number < size_t(op.getNumDpsInputs()) &&
-                            op.getBody()->getArgument(number).use_empty();
+    bool givesOnlyExtents =
+        number < inputsToRead && op.getBody()->getArgument(number).use_empty();
     bool hasGap = false;
     for (auto [expr, size, stride, isPartial] : llvm::zip_equal(
              map.getResults(), place.sizes, place.strides, place.isPartial)) {

@@ -8,6 +8,10 @@
 
 namespace mlarr {
 
+/// The number of a generic's last inputs that it does not read, but brings into
+/// the cache for the generics after it.
+inline constexpr llvm::StringLiteral kPrefetchedAttr = "mlarr.prefetched";
+
 /// One or more axes of a generic that are contiguous in every operand.
 struct Loop {
   Val extent;
@@ -49,6 +53,8 @@ struct LoopNest {
   /// The offset in each operand where all positions are zero.
   Vals origins;
   llvm::DenseMap<mlir::Value, IndexedBuffer> indexedBuffers;
+  /// Operands whose memory the loops ask for, so many elements ahead.
+  llvm::SmallVector<std::pair<unsigned, Val>> prefetches;
 };
 
 } // namespace mlarr

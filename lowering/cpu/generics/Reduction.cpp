@@ -41,22 +41,24 @@ Val positionIn(Span span, Val position) {
   return (position - span.begin).to(position.emitter().builder.getI32Type());
 }
 
-/// Merges the lanes of a state into one.
+/// Merges the lanes of a state into one. Vectors keep a few lanes to the end,
+/// because a choice between scalar floats would be an unpredictable branch.
 Vals mergeLanes(const Accumulator &accumulator, Vals state) {
+  constexpr int64_t kFewestLanes = 2;
   if (!state[0].lanes())
     return state;
   for (int64_t half = state[0].lanes() / 2; half > 0; half /= 2) {
     auto part = [&](int64_t first) {
       return llvm::map_to_vector(state, [&](Val v) {
-        return half == 1 ? v.lane(first) : shuffle(v, half, [&](int64_t lane) {
-          return first + lane;
+        return shuffle(v, std::max(half, kFewestLanes), [&](int64_t lane) {
+          return (first + lane) % (2 * half);
         });
       });
     };
     Vals low = part(0), high = part(half);
     state = accumulator.merge(low, high);
   }
-  return state;
+  return llvm::map_to_vector(state, [](Val v) { return v.lane(0); });
 }
 
 int64_t chooseLanes(const LoopNest &nest, const LaneAnalysis &analysis) {
@@ -64,6 +66,9 @@ int64_t chooseLanes(const LoopNest &nest, const LaneAnalysis &analysis) {
   std::optional<int64_t> length = nest.inner().extent.constant();
   bool waits = analysis.cost() <= kLatencyBoundCost || analysis.hasLongChains();
   bool isLong = !length || *length >= 4 * lanes;
+  // Several sums do not wait for each other.
+  waits &=
+      nest.op.getNumDpsInits() == 1 || nest.op->hasAttr("mlarr.arg_reduce");
   return waits && isLong && lanes <= 16 ? 2 * lanes : lanes;
 }
 
@@ -123,14 +128,14 @@ private:
       return forEachChunk(
           nest, nest.inner(), spans.back(), lanes, state,
           [&](const Chunk &chunk, Vals old) {
-            Val element = row.evaluate(accumulator.element, chunk)[0];
+            Vals elements = row.evaluate(accumulator.elements, chunk);
             Val position = positionIn(spans.back(), chunk.position);
             if (lanes)
               position = position + e.iota(position.type(), lanes);
-            Vals next = accumulator.add(old, element, position);
-            for (auto [value, before] : llvm::zip_equal(next, old))
-              value = chunk.masked(value, before);
-            return next;
+            for (auto [element, identity] :
+                 llvm::zip(elements, accumulator.identities))
+              element = chunk.masked(element, identity);
+            return accumulator.add(old, elements, position);
           });
     };
     Vals initial = accumulator.initial(lanes);
@@ -166,10 +171,11 @@ private:
     auto addRows = [&](ArrayRef<Val> outer, ArrayRef<Span> rows) {
       forEachChunk(nest, nest.inner(), columns, lanes, [&](const Chunk &chunk) {
         auto addRow = [&](ArrayRef<Val> row, Vals state) {
-          Val element =
-              Row(nest, analysis, row).evaluate(accumulator.element, chunk)[0];
+          Vals elements =
+              Row(nest, analysis, row).evaluate(accumulator.elements, chunk);
           Val position = hasRows ? row.back() : allRows.begin;
-          return accumulator.add(state, element, positionIn(allRows, position));
+          return accumulator.add(state, elements,
+                                 positionIn(allRows, position));
         };
         Val column = chunk.position - columns.begin;
         store(forEachPoint(outer, rows, load(states, column, lanes), addRow),
@@ -263,6 +269,10 @@ void emitReduction(LoopNest &nest) {
 
   std::stable_partition(nest.loops.begin(), nest.loops.end() - 1,
                         [](const Loop &loop) { return !loop.isReduction; });
+  if (KNOB(3, 0) && nest.inner().isReduction)
+    for (unsigned i = 0; i < nest.op.getNumDpsInputs(); ++i)
+      if (nest.inner().strides[i])
+        nest.prefetches.push_back({i, nest.e.index(KNOB(3, 0))});
   Reduction(nest, *accumulator).emit();
   for (linalg::FillOp fill : fills)
     fill.erase();

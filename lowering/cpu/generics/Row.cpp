@@ -1,5 +1,7 @@
 #include "lowering/cpu/generics/Row.h"
 
+#include "lowering/cpu/Buffers.h"
+
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -55,6 +57,9 @@ Row::Row(const LoopNest &nest, const LaneAnalysis &analysis,
 }
 
 Vals Row::evaluate(ValueRange values, const Chunk &chunk) {
+  for (auto [operand, ahead] : nest.prefetches)
+    prefetch(nest.buffers[operand],
+             operandOffset(operand, chunk.position) + ahead, chunk.lanes);
   Cache cache;
   return llvm::map_to_vector(values, [&](Value value) {
     return chunk.lanes ? vector(value, chunk, cache)
@@ -71,6 +76,12 @@ void Row::compute(const Chunk &chunk) {
     chunk.store(result, nest.buffers[operand],
                 operandOffset(operand, chunk.position));
   }
+}
+
+void Row::prefetchLookUps(const Chunk &chunk) {
+  for (memref::LoadOp load : analysis.lookedUpRows())
+    prefetch(nest.indexedBuffers.at(load.getMemRef()).flat,
+             loadOffset(load, chunk.position), chunk.lanes);
 }
 
 Val Row::scalar(Value value, Val position, Cache &cache) {
@@ -170,6 +181,8 @@ void Row::emitVector(Value value, const Chunk &chunk, Cache &cache) {
                                      *nest.inner().strides[operand]);
   } else if (auto load = value.getDefiningOp<memref::LoadOp>()) {
     cache[value] = vectorLoad(load, chunk, cache);
+  } else if (value.getDefiningOp()->getNumRegions()) {
+    cloneInLanes(value.getDefiningOp(), chunk, cache);
   } else {
     cloneVectorOp(value.getDefiningOp(), chunk, cache);
   }
@@ -200,6 +213,37 @@ void Row::cloneVectorOp(Operation *op, const Chunk &chunk, Cache &cache) {
     copy.setType(vectorOf(result.getType(), chunk.lanes));
     cache[result] = e(copy);
   }
+}
+
+void Row::cloneInLanes(Operation *op, const Chunk &chunk, Cache &cache) {
+  // Memory holds no single bits.
+  auto stage = [&](Val lanes) {
+    if (lanes.elementType().isInteger(1))
+      lanes = lanes.to(e.builder.getI8Type());
+    Val memory = e(allocateOnStack(e, lanes.elementType(), chunk.lanes));
+    e.store(lanes, memory, {0});
+    return memory;
+  };
+  SmallVector<Value> inputs = inputsOf(op->getResult(0));
+  Vals given = llvm::map_to_vector(inputs, [&](Value input) {
+    return analysis.isUniform(input) ? scalar(input, chunk.position, uniforms)
+                                     : stage(cache.at(input));
+  });
+  Vals results = llvm::map_to_vector(op->getResultTypes(), [&](Type type) {
+    return stage(e.constant(vectorOf(type, chunk.lanes), 0));
+  });
+  e.loop(0, chunk.size(), 1, [&](Val lane) {
+    IRMapping mapping;
+    for (auto [input, from] : llvm::zip_equal(inputs, given))
+      mapping.map(input, Value(analysis.isUniform(input)
+                                   ? from
+                                   : e.load(from, {lane}).to(input.getType())));
+    for (auto [result, memory] :
+         llvm::zip_equal(e.builder.clone(*op, mapping)->getResults(), results))
+      e.store(e(result).to(memory.elementType()), memory, {lane});
+  });
+  for (auto [result, memory] : llvm::zip_equal(op->getResults(), results))
+    cache[result] = e.loadVector(memory, {0}, chunk.lanes).to(result.getType());
 }
 
 Val Row::linearLoad(memref::LoadOp load, const Chunk &chunk) {

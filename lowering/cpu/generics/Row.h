@@ -17,6 +17,8 @@ public:
   Vals evaluate(mlir::ValueRange values, const Chunk &chunk);
   /// Emits the whole body and stores its results.
   void compute(const Chunk &chunk);
+  /// Asks for what the chunk will read of the rows that indices choose.
+  void prefetchLookUps(const Chunk &chunk);
 
 private:
   using Cache = llvm::DenseMap<mlir::Value, Val>;
@@ -33,6 +35,7 @@ private:
   Val vector(mlir::Value value, const Chunk &chunk, Cache &cache);
   void emitVector(mlir::Value value, const Chunk &chunk, Cache &cache);
   void cloneVectorOp(mlir::Operation *op, const Chunk &chunk, Cache &cache);
+  void cloneInLanes(mlir::Operation *op, const Chunk &chunk, Cache &cache);
   Val vectorLoad(mlir::memref::LoadOp load, const Chunk &chunk, Cache &cache);
   Val linearLoad(mlir::memref::LoadOp load, const Chunk &chunk);
   Val clampedLoad(mlir::memref::LoadOp load, const Chunk &chunk);

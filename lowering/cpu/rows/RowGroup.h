@@ -37,6 +37,10 @@ std::optional<RowGroup> findRowGroup(Emitter &e, mlir::linalg::GenericOp root);
 /// The ops that read or write `buffer`, also through views.
 llvm::SmallVector<mlir::OpOperand *> accessesOf(mlir::Value buffer);
 
+/// Has the generics of one tile ask for the memory of its results and of the
+/// next tile's inputs while they compute.
+void addPrefetches(Emitter &e, llvm::ArrayRef<mlir::linalg::GenericOp> tile);
+
 /// Replaces the group with a parallel loop over tiles of rows.
 void tileRowGroup(Emitter &e, const RowGroup &group);
 

@@ -12,7 +12,7 @@ namespace {
 
 /// The elements of a tile's widest operand: in the L1 cache, or with products
 /// in L2 and enough rows to pay for packing.
-constexpr int64_t kTileElements = 4096, kProductTileElements = 1 << 16;
+constexpr int64_t kTileElements = 2048, kProductTileElements = 1 << 16;
 constexpr int64_t kMinProductTileRows = 96;
 constexpr int64_t kTaskElements = 1 << 14;
 
@@ -33,7 +33,7 @@ public:
       pending.insert(member.op);
   }
 
-  void emit(RowOp member) {
+  linalg::GenericOp emit(RowOp member) {
     Vals starts(member.extents.size(), e.index(0)), lengths = member.extents;
     Val rest = first;
     for (unsigned loop : llvm::reverse(member.rowLoops)) {
@@ -65,6 +65,7 @@ public:
       index.getResult().replaceAllUsesExcept(position,
                                              position.getDefiningOp());
     });
+    return cast<linalg::GenericOp>(copy);
   }
 
   /// For a buffer that only the group uses, the scratch memory of its rows.
@@ -175,8 +176,10 @@ void tileRowGroup(Emitter &e, const RowGroup &group) {
       Val count =
           (line % size).constant() == 0 ? size : min(line - start, size);
       TileEmitter emitter(e, group, size, tile / perLine * line + start, count);
-      for (const RowOp &member : group.ops)
-        emitter.emit(member);
+      auto ops = llvm::map_to_vector(
+          group.ops, [&](const RowOp &member) { return emitter.emit(member); });
+      if (!hasProduct)
+        addPrefetches(e, ops);
       llvm::append_range(unused, llvm::make_first_range(emitter.locals));
     });
   });

@@ -33,7 +33,7 @@ Expr shifted(Expr x, int64_t axis) {
 Exprs softmax(SoftmaxOp op, const Exprs &in) {
   int64_t axis = op.getAxis();
   Expr weights = exp(shifted(widened(in[0]), axis));
-  return {weights / sumKeeping(weights, axis)};
+  return {weights * (1 / sumKeeping(weights, axis))};
 }
 
 Exprs logSoftmax(LogSoftmaxOp op, const Exprs &in) {

@@ -155,10 +155,10 @@ Tensors convert(Converter &c, EigOp op);
 Tensor convert(Converter &c, CumsumOp op);
 Tensor convert(Converter &c, CumprodOp op);
 Tensor convert(Converter &c, ArgsortOp op);
+Tensor convert(Converter &c, TopKOp op);
 
-// Search.cpp and TopK.cpp
+// Search.cpp
 Tensor convert(Converter &c, SearchsortedOp op);
 Tensor convert(Converter &c, NonzeroOp op);
-Tensor convert(Converter &c, TopKOp op);
 
 } // namespace mlarr::conversion

@@ -19,6 +19,9 @@ constexpr size_t kMaxResults = 8;
 /// Up to this much work, on up to this many whole tensors, is done again rather
 /// than stored.
 constexpr int kCheapCost = 6, kCheapStreams = 2;
+/// Work as slow as a division is not repeated this often.
+constexpr int kDivisionCost = 4;
+constexpr double kOftenRepeated = 64;
 /// Dividing to find positions pays only where few elements are needed.
 constexpr double kMaxShareToDivide = 0.125;
 /// A huge tensor is computed up to this many times, in nests that may exceed
@@ -114,6 +117,16 @@ bool isTurnedOften(const Body &body, const Demands &demands) {
     share += isContraction(nestOf(*demand)) ? 0 : demand->share;
   return axis && *axis + 1 < map.getNumResults() && share > kMaxShareToTurn &&
          cast<ShapedType>(body.reads[0].tensor.getType()).hasStaticShape();
+}
+
+/// What does not change along the innermost loop is computed outside it.
+bool repeatsInInnermostLoop(Demand *demand) {
+  int innermost = nestOf(*demand).anchor->extents.size() - 1;
+  return demand->share >= kOftenRepeated &&
+         llvm::any_of(demand->access, [&](const AxisGroup &group) {
+           const Counter &last = group.counters.back();
+           return last.isLoop() && last.number == innermost;
+         });
 }
 
 /// Whether the demand's nest visits each element of the tensor, in its shape.
@@ -309,7 +322,10 @@ private:
     for (Demand *demand : demands)
       share += demand->share;
     auto fits = [&](Demand *demand) { return canInline(body, *demand); };
-    bool isWorthInlining = body.isCopy() || effort.isCheap() ||
+    bool isCheap =
+        effort.isCheap() && (effort.cost < kDivisionCost || isHuge(body) ||
+                             llvm::none_of(demands, repeatsInInnermostLoop));
+    bool isWorthInlining = body.isCopy() || isCheap ||
                            share <= (isHuge(body) ? kMaxHugeShare : 1 + 1e-9);
     if (!isTurnedOften(body, demands) &&
         (effort.isTrivial() ||

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Iterable
 from typing import Any
 
 from mlarr import error
-from mlarr._core import arrays, dtypes, ops
+from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import as_sequence, as_size, check_choice
+from mlarr._deferred import limits
+from mlarr._jit import trees
+from mlarr._jit.traced import Traced
 from mlarr.numpy._axes import apply_as, as_arrays, may_match, select_in_lines
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy._reductions import along_axis
@@ -26,8 +31,25 @@ def _lines(a: Any, axis: int | None, kind: str | None, order: None, op: str) -> 
     return along_axis(arrays.as_array(a, op), axis, op)
 
 
-def sorted_along(a: ndarray, axis: int, descending: bool = False) -> ndarray:
+def _in_order(a: ndarray, axis: int, descending: bool) -> ndarray:
     return select_in_lines(a, axis, ops.argsort(a, axis=axis, descending=descending))
+
+
+@functools.cache
+def _sort_program(dtype: dtypes.DType, rank: int, descending: bool) -> Traced:
+    """Sorts axis 1 of any shape. Seeing both ops, the compiler never computes the positions."""
+    leaves, structure = trees.flatten(((arrays.filled((2,) * rank, 0, dtype), 1, descending), {}))
+    dynamic = {(0, axis): (f"size{axis}", 2) for axis in range(rank)}
+    return Traced(_in_order, leaves, structure, dynamic, static_floats=False)
+
+
+def sorted_along(a: ndarray, axis: int, descending: bool = False) -> ndarray:
+    # A trace, and the expression of a huge array, hold both ops as it is.
+    if modes.current.trace is not None or not 0 < a.size < limits.current.huge:
+        return _in_order(a, axis, descending)
+    outer, inner = math.prod(a.shape[:axis]), math.prod(a.shape[axis + 1 :])
+    lines = arrays.reshaped(a, (outer, a.shape[axis], inner)[: 2 if inner == 1 else 3])
+    return arrays.reshaped(_sort_program(a.dtype, lines.ndim, descending)([lines]), a.shape)
 
 
 def argsort(

@@ -170,3 +170,29 @@ def test_results_do_not_depend_on_the_number_of_threads():
     expected = digest_of_products()
     for threads in ("1", "5"):
         assert run(env={**os.environ, "MLARR_NUM_THREADS": threads}).strip() == expected
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "int64"])
+def test_running_sums(dtype):
+    for shape in [*MATRICES, (3, 4), (9, 2500)]:
+        a = whole_numbers(shape, dtype)
+        for axis in (0, 1):
+            check(np.cumsum(device(a), axis), a.cumsum(axis, dtype))
+
+
+def test_running_sums_keep_a_leading_negative_zero():
+    sums = np.cumsum(device(onp.array([-0.0] * 6 + [0.0] + [-0.0] * 4, "float32")))
+    assert onp.signbit(sums.asnumpy()).tolist() == [True] * 6 + [False] * 5
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_sums_that_share_a_pass(axis):
+    def moments(x):
+        total = np.sum(x, axis, keepdims=True)
+        return total, np.sum(x * x, axis), np.sum(x * (total > 0), axis), np.sum(x * x * x, axis)
+
+    together = mlarr.jit(moments)
+    for shape in [(33, 65), (2, 150_001), (3001, 3), (0, 3)]:
+        a = whole_numbers(shape)
+        for result, expected in zip(together(device(a)), moments(device(a)), strict=True):
+            check(result, expected.asnumpy())
