@@ -21,6 +21,8 @@ static_assert(sizeof(Block) == kAlignment);
 constexpr int64_t kPage = 4 << 10;
 constexpr int64_t kHugePage = 2 << 20;
 constexpr int64_t kSmallestMapping = 128 << 10;
+/// In place of the offset of a block in its mapping.
+constexpr int16_t kOnHeap = -1;
 constexpr int64_t kDefaultPoolLimit = int64_t{1} << 30;
 
 int64_t roundUp(int64_t value, int64_t step) {
@@ -57,20 +59,23 @@ int nextOffset() {
   return turn.fetch_add(3, std::memory_order_relaxed) % 8 * (kPage / 8);
 }
 
-Block *takeFromSystem(int64_t bytes, int sizeClass) {
+void *takeFromHeap(int64_t bytes) {
+  void *memory;
+  return posix_memalign(&memory, kAlignment, bytes) == 0 ? memory : nullptr;
+}
+
+Block *takeFromSystem(int64_t bytes, int sizeClass, bool mayMap) {
   int64_t payload = payloadBytes(bytes, sizeClass);
-  bool mapped = payload >= kSmallestMapping;
-  void *memory =
-      mapped ? mapPages(mappingBytes(payload))
-             : std::aligned_alloc(kAlignment,
-                                  sizeof(Block) + roundUp(payload, kAlignment));
+  bool mapped = mayMap && payload >= kSmallestMapping;
+  void *memory = mapped ? mapPages(mappingBytes(payload))
+                        : takeFromHeap(sizeof(Block) + payload);
   if (!memory)
     return nullptr;
   int offset = mapped ? nextOffset() : 0;
   auto *block = new (static_cast<char *>(memory) + offset) Block{};
   block->bytes = bytes;
   block->sizeClass = sizeClass;
-  block->offset = offset;
+  block->offset = mapped ? offset : kOnHeap;
   return block;
 }
 
@@ -78,12 +83,11 @@ void returnToSystem(Block *list) {
   while (list) {
     Block *block = list;
     list = block->next;
-    int64_t payload = payloadBytes(block->bytes, block->sizeClass);
-    if (payload >= kSmallestMapping)
-      munmap(reinterpret_cast<char *>(block) - block->offset,
-             mappingBytes(payload));
-    else
+    if (block->offset == kOnHeap)
       std::free(block);
+    else
+      munmap(reinterpret_cast<char *>(block) - block->offset,
+             mappingBytes(payloadBytes(block->bytes, block->sizeClass)));
   }
 }
 
@@ -150,10 +154,12 @@ private:
     AllocatorStats now = stats();
     if (now.liveBytes + now.cachedBytes + bytes > capacity - capacity / 8)
       dropCache();
-    Block *block = takeFromSystem(bytes, sizeClass);
+    // With no pool, a memory checker sees each block at its exact size.
+    bool mayMap = limit > 0;
+    Block *block = takeFromSystem(bytes, sizeClass, mayMap);
     if (!block) {
       dropCache();
-      block = takeFromSystem(bytes, kUnpooled);
+      block = takeFromSystem(bytes, kUnpooled, mayMap);
     }
     if (!block)
       refuse(bytes);

@@ -72,7 +72,11 @@ NB_MODULE(_runtime, module) {
     return nb::bytes(path.data(), path.size());
   });
   module.def("host_target", hostTarget);
-  module.def("set_thread_count", setThreadCount);
+  module.def("set_thread_count", [](int count) {
+    int before = threadCount();
+    setThreadCount(count);
+    return before;
+  });
 }
 
 } // namespace mlarr::python

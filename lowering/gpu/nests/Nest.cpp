@@ -187,7 +187,7 @@ Vals LaneStates::add(Vals states, Vals elements, Vals positions,
   Vals next;
   for (int64_t number = 0; number < lanes; ++number) {
     Vals old = lane(states, number);
-    Vals sum = accumulator->add(old, elements[number], positions[number]);
+    Vals sum = accumulator->add(old, {elements[number]}, positions[number]);
     for (auto [after, before] : llvm::zip_equal(sum, old))
       next.push_back(select(isTaken[number], after, before));
   }

@@ -46,7 +46,8 @@ public:
 
   /// Whether the reduction may combine its elements in any order.
   explicit operator bool() const { return bool(accumulator); }
-  mlir::Value element() const { return accumulator->element; }
+  /// Only the CPU's pipeline merges sums, so there is one.
+  mlir::Value element() const { return accumulator->elements.front(); }
 
   /// One lane's state.
   Vals identity() const;
