@@ -24,7 +24,7 @@ set(MLARR_BIN "${MLARR_TOOLCHAIN}/bin")
 set(MLARR_LIB "${MLARR_TOOLCHAIN}/lib")
 set(MLARR_GENERATED "${CMAKE_BINARY_DIR}/generated")
 # Native modules and generated Python go where their packages import them from.
-if(MLARR_DEVELOP)
+if(MLARR_DEVELOP AND NOT MLARR_SANITIZER)
   set(MLARR_PACKAGES "${PROJECT_SOURCE_DIR}/python")
 else()
   set(MLARR_PACKAGES "${CMAKE_BINARY_DIR}/python")
@@ -36,6 +36,9 @@ set(CMAKE_CXX_COMPILER_LAUNCHER
     hash_dir=false depend_mode=true pch_external_checksum=true
     sloppiness=pch_defines,time_macros)
 add_link_options(-fuse-ld=lld "-B${MLARR_BIN}")
+if(MLARR_SANITIZER)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG -fno-omit-frame-pointer -fsanitize=${MLARR_SANITIZER}")
+endif()
 
 find_package(Threads REQUIRED)
 

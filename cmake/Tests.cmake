@@ -8,6 +8,13 @@ foreach(source IN LISTS tests)
   target_compile_options(test-${name} PRIVATE -O1 -UNDEBUG)
 endforeach()
 
+if(MLARR_SANITIZER)
+  return()
+endif()
+
+add_library(guard-pages MODULE tests/guard/Pages.cpp)
+target_link_libraries(guard-pages PRIVATE mlarr_settings)
+
 # The test device stands in for NVIDIA's driver. See docs/gpu-testing.md.
 mlarr_sources(sources tests/device)
 add_library(test-device MODULE ${sources})

@@ -42,11 +42,13 @@ void shareConstants(func::FuncOp function) {
       op->moveBefore(&function.front().front());
 }
 
+/// Without `scf.while`: upstream's pattern for it reads an op that it has
+/// replaced, which only a dialect conversion keeps alive.
 SmallVector<Operation *> controlFlowIn(Operation *parent) {
   SmallVector<Operation *> found;
   for (Region &region : parent->getRegions())
     for (Operation &op : region.getOps())
-      if (isa<scf::ForOp, scf::IfOp, scf::WhileOp>(op))
+      if (isa<scf::ForOp, scf::IfOp>(op))
         found.push_back(&op);
   return found;
 }

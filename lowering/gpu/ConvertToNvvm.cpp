@@ -1,3 +1,4 @@
+#include "lowering/cpu/Services.h"
 #include "lowering/cpu/Buffers.h"
 #include "lowering/gpu/Passes.h"
 #include "lowering/gpu/threads/Launch.h"
@@ -63,9 +64,11 @@ struct ConvertToNvvmPass : impl::ConvertToNvvmBase<ConvertToNvvmPass> {
     legal.addIllegalDialect<gpu::GPUDialect>();
     legal.markUnknownOpDynamicallyLegal(
         [](Operation *op) { return !op->hasAttr(kAlignedAttr); });
-    for (ModuleOp module : getOperation().getOps<ModuleOp>())
+    for (ModuleOp module : getOperation().getOps<ModuleOp>()) {
+      describeBuffers(module);
       if (failed(applyPartialConversion(module, legal, conversion->patterns)))
         return signalPassFailure();
+    }
   }
 
   std::shared_ptr<NvvmConversion> conversion;

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy
 import pytest
+from guarded import guarded
 from op_checks import Sample, assert_matches, is_float
 from op_table import CASES, TESTED_ELSEWHERE
 from op_table.rows import resolve
@@ -37,6 +38,19 @@ def test_agrees_with_reference(case):
                 assert_matches(actual, wanted)
                 if isinstance(actual, np.ndarray):
                     assert actual.dtype == sample.expected_dtype(wanted)
+
+
+@rows()
+def test_reads_nothing_beside_its_operands(case, request):
+    if request.config.getoption("--device") != "cpu":
+        pytest.skip("the test device checks every access itself")
+    for call in case.calls:
+        sample = Sample(case, call, case.dtypes[0])
+        expected = sample.run(*sample.arrays())
+        for side in ("start", "end"):
+            results = sample.run(*(guarded(each, side) for each in sample.data))
+            for actual, wanted in zip(results, expected, strict=True):
+                assert_matches(actual, wanted)
 
 
 @rows(lambda case: case.tracing in ("dynamic", "static"))

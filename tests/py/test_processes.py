@@ -3,12 +3,16 @@
 import json
 import multiprocessing
 import os
+import re
+import shlex
 import subprocess
 import sys
 
 import pytest
 
+import mlarr
 from mlarr import np
+from mlarr._compile import driver
 
 PROGRAM = """
 import json, sys
@@ -25,9 +29,10 @@ print(json.dumps(mlarr.profiler.counters() | {"mlir": "mlir" in sys.modules}))
 """
 
 
-def start(cache):
-    env = os.environ | {"MLARR_CACHE_DIR": str(cache)}
-    return subprocess.Popen([sys.executable, "-c", PROGRAM], env=env, stdout=subprocess.PIPE)
+def start(cache, prelude="", **settings):
+    env = os.environ | {"MLARR_CACHE_DIR": str(cache)} | settings
+    command = [sys.executable, "-c", prelude + PROGRAM]
+    return subprocess.Popen(command, env=env, stdout=subprocess.PIPE)
 
 
 def finish(process):
@@ -37,7 +42,7 @@ def finish(process):
 
 
 def test_warm_cache_loads_no_compiler_and_a_damaged_entry_is_replaced(tmp_path):
-    cold = [finish(process) for process in [start(tmp_path), start(tmp_path)]]
+    cold = [finish(process) for process in [start(tmp_path) for _ in range(8)]]
     assert any(run["compiles"] and run["mlir"] for run in cold)
     warm = finish(start(tmp_path))
     assert (warm["compiles"], warm["mlir"]) == (0, False)
@@ -51,6 +56,60 @@ def test_warm_cache_loads_no_compiler_and_a_damaged_entry_is_replaced(tmp_path):
 @pytest.mark.parametrize("cache", ["/proc/no-such-folder", "/dev/null"])
 def test_unusable_cache_only_costs_speed(cache):
     assert finish(start(cache))["compiles"] > 0
+
+
+def test_kill_in_the_middle_of_a_compile_leaves_a_usable_cache(tmp_path):
+    prelude = """
+import os, signal
+from mlarr import _runtime
+_runtime.count_compile = lambda left=[1, 1]: left.pop() if left else os.kill(os.getpid(), 9)
+"""
+    killed = start(tmp_path, prelude)
+    killed.communicate()
+    assert killed.returncode == -9
+    after = finish(start(tmp_path))
+    assert after["cache_hits"] == 2 and after["compiles"] > 0
+
+
+def test_full_disk_only_costs_speed(tmp_path):
+    """Files in memory count toward the limit too, so it holds only while the cache is written."""
+    prelude = """
+import resource
+from mlarr import _runtime
+def write(key, code, write=_runtime.write_cached_kernel, files=resource.RLIMIT_FSIZE):
+    before = resource.getrlimit(files)
+    resource.setrlimit(files, (100, before[1]))
+    write(key, code)
+    resource.setrlimit(files, before)
+_runtime.write_cached_kernel = write
+"""
+    assert finish(start(tmp_path, prelude))["compiles"] > 0
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_cache_of_another_cpu_or_build_or_open_to_others_is_not_used(tmp_path):
+    assert finish(start(tmp_path))["compiles"] > 0
+    assert finish(start(tmp_path, MLARR_CPU="x86-64-v2"))["cache_hits"] == 0
+    other_build = "from mlarr._compile import toolchain; toolchain.build_id = lambda: 'other'"
+    assert finish(start(tmp_path, other_build))["cache_hits"] == 0
+    assert finish(start(tmp_path))["compiles"] == 0
+    tmp_path.chmod(0o777)
+    assert finish(start(tmp_path))["cache_hits"] == 0
+
+
+def test_compiler_failure_names_a_command_that_reproduces_it(tmp_path, monkeypatch):
+    # The later stages refuse the composite ops that this one should have taken apart.
+    monkeypatch.setitem(driver.PIPELINES, "primitives", "mlarr-check-primitives")
+    monkeypatch.setenv("MLARR_CACHE_DIR", str(tmp_path))
+    function = mlarr.jit(lambda x: mlarr.npx.softmax(x) + 17)
+    with pytest.raises(mlarr.error.InternalError, match="softmax") as caught:
+        function(np.ones(3))
+    command = shlex.split(re.search("mlarr-opt .*", str(caught.value))[0])
+    done = subprocess.run(command, capture_output=True, text=True)
+    os.remove(command[-1])
+    assert done.returncode == 1 and "softmax" in done.stderr
+    monkeypatch.undo()
+    assert function(np.ones(1)).item() == 18
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

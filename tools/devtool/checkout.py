@@ -20,6 +20,7 @@ _INPUTS = (
     "runtime",
     "tests/cpp",
     "tests/device",
+    "tests/guard",
     "tools",
 )
 _OUTPUTS = ("build/cmake/bin/*", "python/**/*.so*", "python/mlarr/_compile/dialect/*")

@@ -18,7 +18,7 @@ _LIT_TESTS = _TESTS / "lit"
 _PYTHON_TESTS = _TESTS / "py"
 
 
-def _run_all(commands: Mapping[str, Command], env: Mapping[str, str], cwd: Path = ROOT) -> int:
+def run_all(commands: Mapping[str, Command], env: Mapping[str, str], cwd: Path = ROOT) -> int:
     """Run every command, even after a failure, and return an exit status."""
     failed = []
     for name, command in commands.items():
@@ -79,7 +79,7 @@ def test(checkout: Checkout, arguments: Sequence[str]) -> int:
     # A fresh kernel cache, so that the tests exercise the compiler, with its verifier on.
     with tempfile.TemporaryDirectory(prefix="mlarr-test-") as kernels:
         settings = {"MLARR_CACHE_DIR": kernels, "MLARR_VERIFY": "1"}
-        return _run_all(suites, checkout.environment() | settings, Path.cwd())
+        return run_all(suites, checkout.environment() | settings, Path.cwd())
 
 
 def format_sources(checkout: Checkout) -> int:
@@ -89,7 +89,7 @@ def format_sources(checkout: Checkout) -> int:
         "ruff format": ["ruff", "format"],
         "clang-format": ["clang-format", "-i", *_cpp_files()],
     }
-    return _run_all(commands, checkout.environment())
+    return run_all(commands, checkout.environment())
 
 
 def lint(checkout: Checkout) -> int:
@@ -100,4 +100,4 @@ def lint(checkout: Checkout) -> int:
         "mypy": ["mypy"],
         "clang-format": ["clang-format", "--dry-run", "--Werror", *_cpp_files()],
     }
-    return _run_all(commands, checkout.environment())
+    return run_all(commands, checkout.environment())

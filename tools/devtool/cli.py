@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from . import checks, wheels
+from . import checks, sanitizers, wheels
 from .checkout import Checkout
 from .cross import RUNTIME_FOLDER, CrossTools
 from .support import DevError, say
@@ -15,6 +15,8 @@ usage: tools/dev COMMAND
 
   run PROGRAM [ARGUMENT...]  set up and build if needed, then run a program
   test [ARGUMENT...]         run all tests, or those that the arguments select
+  sanitize [CHECK [ARGUMENT...]]
+                             run tests under the checks address, thread and guard, or under one
   build                      set up and build
   cross                      build the runtime for aarch64, with tools that tests also use
   wheel                      build the mlarr and mlarr-runtime wheels into dist/
@@ -41,6 +43,10 @@ def _dispatch(arguments: Sequence[str]) -> int:
             return _run(Checkout(), command)
         case ["test", *selection]:
             return checks.test(Checkout(), selection)
+        case ["sanitize"]:
+            return sanitizers.sanitize(Checkout(), sanitizers.CHECKS)
+        case ["sanitize", check, *selection] if check in sanitizers.CHECKS:
+            return sanitizers.sanitize(Checkout(), [check], selection)
         case ["build"]:
             Checkout().build()
             return 0

@@ -18,6 +18,8 @@ constexpr int64_t kLeastTiledResults = 256;
 
 void launchMultiplication(Emitter &e, const Multiplication &product) {
   Val m = product.m, n = product.n;
+  if (m.constant() == 1 || n.constant() == 1)
+    return launchDots(e, product);
   Val isThin = (m == 1) | (n == 1) | (m * n < kLeastTiledResults);
   e.when(
       isThin, [&] { launchDots(e, product); },

@@ -21,11 +21,14 @@ func.func @main(%a: memref<?xindex>, %n: index) {
   scf.for %i = %c0 to %n step %c1 {
     scf.for %j = %c0 to %n step %c1 {
       memref.store %i, %a[%j] : memref<?xindex> loc("f":3:0)
+      scf.yield loc("f":7:0)
     } loc("f":7:0)
+    scf.yield loc("f":7:0)
   } loc("f":7:0)
   scf.for %i = %c0 to %n step %c1 {
     scf.parallel (%j) = (%c0) to (%n) step (%c1) {
       memref.store %i, %a[%j] : memref<?xindex> loc("f":9:0)
+      scf.reduce loc("f":9:0)
     } loc("f":9:0)
   } loc("f":8:0)
   return
