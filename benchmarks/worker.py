@@ -45,7 +45,8 @@ class Session:
         engine = importlib.import_module(f"{package}.with_{self._engine}")
         self._works, self._runs_per_sample = {}, 1
         gc.collect()
-        inputs, results = workload.inputs(), {}
+        inputs = workload.inputs()
+        results: dict[str, Any] = {}
         for layout in engine.LAYOUTS if workload.has_images else ("",):
             work = self._works[layout] = self._work(engine, workload, inputs, layout)
             start = time.perf_counter()

@@ -115,8 +115,8 @@ def _movement() -> Rows:
     def row(title: str, function: str, shape: Shape, **options: Any) -> Workload:
         # For these, torch.compile calls the eager kernel.
         rivals = LIBRARIES if function in ("sort", "top_k", "cumsum") else WITH_COMPILE
-        title, rivals = f"{title}, {_text(shape)}", (*rivals, "numpy")
-        return Workload(title, function, "eager", _normal(shape), rivals, 1, options, 1e-4)
+        title, peers = f"{title}, {_text(shape)}", (*rivals, "numpy")
+        return Workload(title, function, "eager", _normal(shape), peers, 1, options, 1e-4)
 
     def lookups() -> list[Host]:
         return [*_normal((50_000, 96))(), numpy.random.default_rng(1).integers(50_000, size=30_011)]

@@ -34,7 +34,8 @@ LogicalResult GradientOp::verify() {
     return emitOpError("needs a cotangent of each output's type, got (")
            << getCotangents().getTypes() << ") for (" << getOutputs().getTypes()
            << ")";
-  if (!llvm::equal(getVariables().getTypes(), getResultTypes(), haveSameElements))
+  if (!llvm::equal(getVariables().getTypes(), getResultTypes(),
+                   haveSameElements))
     return emitOpError("needs a result of each variable's type, got (")
            << getResultTypes() << ") for (" << getVariables().getTypes() << ")";
   for (auto [position, variable] : llvm::enumerate(getVariables()))

@@ -7,7 +7,6 @@ namespace mlir::linalg {
 class GenericOp;
 } // namespace mlir::linalg
 
-#define KNOB(n, d) (getenv("K" #n) ? atoi(getenv("K" #n)) : d)
 namespace mlarr {
 
 Vals sizesOf(Emitter &e, mlir::Value buffer);

@@ -1,5 +1,5 @@
-#include "lowering/cpu/Services.h"
 #include "lowering/cpu/Buffers.h"
+#include "lowering/cpu/Services.h"
 #include "lowering/gpu/Passes.h"
 #include "lowering/gpu/threads/Launch.h"
 

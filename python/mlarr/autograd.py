@@ -44,6 +44,7 @@ def __getattr__(name: str) -> Any:
 
 
 def is_recording() -> bool:
+    """Whether this thread's ops go on the tape."""
     return _runtime.is_recording()
 
 
@@ -53,6 +54,7 @@ def set_recording(is_recording: bool) -> bool:
 
 
 def is_training() -> bool:
+    """Whether this thread is in training mode."""
     return modes.current.training
 
 
@@ -73,10 +75,12 @@ def pause(train_mode: bool = False) -> modes.Scope:
 
 
 def train_mode() -> modes.Scope:
+    """A scope in which dropout and batch norm act as in training."""
     return modes.Scope(None, True)
 
 
 def predict_mode() -> modes.Scope:
+    """A scope in which dropout and batch norm act as in inference."""
     return modes.Scope(None, False)
 
 

@@ -74,10 +74,12 @@ _shape, _array = _Switch(), _Switch()
 
 
 def is_np_shape() -> bool:
+    """Whether this thread is in the shape mode."""
     return _shape.get()
 
 
 def is_np_array() -> bool:
+    """Whether this thread is in the array mode."""
     return _array.get()
 
 
@@ -179,6 +181,7 @@ def default_array(source_array: Any, device: Device | None = None, dtype: Any = 
 
 
 def getenv(name: str) -> str | None:
+    """An environment variable, or None."""
     return os.environ.get(name)
 
 

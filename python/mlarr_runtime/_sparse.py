@@ -71,7 +71,7 @@ def _index_array(value: Any, label: str, dtype: np.dtype[Any]) -> Array:
         raise error(
             TypeError, f"{label} must be a vector of integers, got {array.dtype} {array.shape}"
         )
-    converted = np.require(array, dtype, "CA")
+    converted = np.require(array, dtype, ("C", "A"))
     if not np.can_cast(array.dtype, dtype) and (converted != array).any():
         raise error(ValueError, f"{label} has a value that does not fit {dtype}")
     return converted

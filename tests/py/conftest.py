@@ -1,9 +1,13 @@
+import signal
+
 import pytest
 from emulation import LIBRARY, Driver
 
 
 def pytest_addoption(parser):
-    parser.addoption("--large", action="store_true", help="also run the tests that need 20 GiB")
+    parser.addoption(
+        "--large", action="store_true", help="also run the tests that need 20 GiB or many minutes"
+    )
     parser.addoption(
         "--device",
         choices=("cpu", "emulated", "gpu"),
@@ -13,6 +17,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and its children would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "large: runs only with --large")
 
 

@@ -7,7 +7,7 @@ from mlarr import autograd, cpu, np, npx
 
 MAKERS = {
     "array": lambda **on: np.array([1, 2], **on),
-    "asarray": lambda **on: np.asarray(np.ones(2), **on) if on else np.asarray([1, 2]),
+    "asarray": lambda **on: np.asarray(np.array([1, 2]), **on) if on else np.asarray([1, 2]),
     "zeros": lambda **on: np.zeros(2, **on),
     "deferred": lambda **on: np.ones(2**22, **on),
     "full": lambda **on: np.full(2, 3, **on),

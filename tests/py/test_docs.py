@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import api_page
 import ops_page
 import pytest
 
@@ -23,11 +24,20 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, page.name, "exec"), names)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
 def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\w\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+        for file, anchor in re.findall(r"[\w`]\]\(([\w./-]*)(?:#([\w-]+))?\)", prose):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name} links to {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to #{anchor}"
 
 
-def test_page_of_ops_is_current():
-    assert ops_page.PAGE.read_text() == ops_page.render(), ops_page.__doc__
+@pytest.mark.parametrize("writer", [api_page, ops_page], ids=["api", "ops"])
+def test_generated_page_is_current(writer):
+    assert writer.PAGE.read_text() == writer.render(), writer.__doc__

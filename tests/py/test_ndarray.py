@@ -225,3 +225,15 @@ def test_static_shape_compiles_for_each_shape(static_shape, traces):
 def test_block_must_not_return_both_kinds_of_arrays():
     with pytest.raises(TypeError, match="as_np_ndarray"):
         Doubling()(np.ones(2), as_nd=True)
+
+
+@pytest.mark.parametrize("make", [np.array, np.asarray, np.sin])
+def test_lists_nest_up_to_the_limit_on_axes(make):
+    nested, endless = 0.0, []
+    endless.append(endless)
+    for _ in range(32):
+        nested = [nested]
+    assert make(nested).shape == (1,) * 32
+    for too_deep in ([nested], endless, numpy.zeros((1,) * 33)):
+        with pytest.raises(ValueError, match="at most 32 axes"):
+            make(too_deep)

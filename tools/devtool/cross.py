@@ -88,7 +88,7 @@ def _download(folder: Path) -> list[Path]:
         "APT::Sandbox::User=root",
         "Debug::NoLocking=true",
     )
-    apt = ("env", "-C", folder / "archives", "apt-get", "-qq", *(f"-o{each}" for each in settings))
+    apt = ("env", "-C", f"{folder}/archives", "apt-get", "-qq", *(f"-o{each}" for each in settings))
     failure = "apt could not download the cross tools; check the network connection"
     step(*apt, "update", failure=failure)
     step(

@@ -41,15 +41,14 @@ SmallVector<unsigned> moveTransposedLoopInwards(LoopNest &nest) {
 void emitRows(const LoopNest &nest, const LaneAnalysis &analysis,
               ArrayRef<Val> at, ArrayRef<Span> spans, int64_t lanes) {
   std::optional<int64_t> length = nest.inner().extent.constant();
-  bool pairs = (analysis.hasLongChains() ||
-                (KNOB(2, 1) && !analysis.lookedUpRows().empty())) &&
+  bool pairs = (analysis.hasLongChains() || !analysis.lookedUpRows().empty()) &&
                (!length || *length > lanes);
   forEachPoint(at, spans.drop_back(), [&](ArrayRef<Val> outer) {
     Row row(nest, analysis, outer);
     std::optional<Row> later;
     if (lanes && !outer.empty() && !analysis.lookedUpRows().empty()) {
       Vals ahead(outer);
-      ahead.back() = min(ahead.back() + KNOB(1, kRowsAhead),
+      ahead.back() = min(ahead.back() + kRowsAhead,
                          nest.loops[outer.size() - 1].extent - 1);
       later.emplace(nest, analysis, ahead);
     }

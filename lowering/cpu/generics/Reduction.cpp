@@ -269,10 +269,6 @@ void emitReduction(LoopNest &nest) {
 
   std::stable_partition(nest.loops.begin(), nest.loops.end() - 1,
                         [](const Loop &loop) { return !loop.isReduction; });
-  if (KNOB(3, 0) && nest.inner().isReduction)
-    for (unsigned i = 0; i < nest.op.getNumDpsInputs(); ++i)
-      if (nest.inner().strides[i])
-        nest.prefetches.push_back({i, nest.e.index(KNOB(3, 0))});
   Reduction(nest, *accumulator).emit();
   for (linalg::FillOp fill : fills)
     fill.erase();

@@ -34,6 +34,10 @@ NUMBERS = (bool, int, float)
 def from_host(host: numpy.ndarray[Any, Any], op: str) -> ndarray:
     """A copy of a NumPy array, with its dtype."""
     dtype = dtypes.as_dtype(host.dtype, op)
+    if host.ndim > _runtime.MAX_RANK:
+        raise error.ValueError(
+            f"{op}: an array has at most {_runtime.MAX_RANK} axes, got {host.ndim}"
+        )
     flat = numpy.ascontiguousarray(host, dtype).reshape(-1)
     return _runtime.from_bytes(flat.view("uint8").data, host.shape, dtype)
 
@@ -122,12 +126,16 @@ def read_host(value: Any, dtype: DType | None, op: str) -> numpy.ndarray[Any, An
         raise error.ValueError(f"{op}: {cause}") from None
 
 
-def holds_arrays(items: list[Any] | tuple[Any, ...]) -> bool:
+def holds_arrays(items: list[Any] | tuple[Any, ...], depth: int = 1) -> bool:
+    if depth > _runtime.MAX_RANK:
+        raise error.ValueError(f"an array has at most {_runtime.MAX_RANK} axes; lists nest deeper")
     kinds = set(map(type, items))
     if any(issubclass(kind, _runtime.Array | Front | Size) for kind in kinds):
         return True
     nested = not kinds.isdisjoint((list, tuple))
-    return nested and any(isinstance(item, list | tuple) and holds_arrays(item) for item in items)
+    return nested and any(
+        isinstance(item, list | tuple) and holds_arrays(item, depth + 1) for item in items
+    )
 
 
 def concatenate(arrays: list[ndarray], axis: int) -> ndarray:

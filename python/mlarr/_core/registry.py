@@ -22,4 +22,5 @@ class Registry[T]:
         return self._classes[known]
 
     def create(self, name: str, /, *args: Any, **options: Any) -> T:
+        """An instance of the class that is registered as `name`."""
         return self.find(name)(*args, **options)

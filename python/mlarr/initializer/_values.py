@@ -30,11 +30,15 @@ def _draw(array: Any, is_uniform: bool, scale: float) -> None:
 
 @alias("zeros")
 class Zero(Initializer):
+    """Fills a weight with zeros."""
+
     _init_weight = Initializer._init_zero
 
 
 @alias("ones")
 class One(Initializer):
+    """Fills a weight with ones."""
+
     _init_weight = Initializer._init_one
 
 

@@ -47,6 +47,7 @@ class _ProcessProfile(Profile):
             self.config = config
 
     def start(self) -> None:
+        """The same as `set_state("run")`."""
         with self._lock:
             if self.is_finished:
                 self._file, self.is_finished = None, False
@@ -172,10 +173,12 @@ def start() -> None:
 
 
 def stop() -> None:
+    """The same as `set_state("stop")`."""
     set_state("stop")
 
 
 def pause(profile_process: str = "worker") -> None:
+    """Record nothing until `resume`."""
     _check_process(profile_process, "pause")
     _profile.stop()
 
@@ -232,16 +235,19 @@ def _deprecated(old: str, new: str) -> None:
 
 
 def profiler_set_config(mode: str = "symbolic", filename: str = "profile.json") -> None:
+    """An old form of `set_config`."""
     _deprecated("profiler_set_config", "set_config")
     check_choice(mode, ("symbolic", "all"), "profiler_set_config", "mode")
     set_config(filename=filename, profile_all=mode == "all")
 
 
 def profiler_set_state(state: str = "stop") -> None:
+    """An old name of `set_state`."""
     _deprecated("profiler_set_state", "set_state")
     set_state(state)
 
 
 def dump_profile() -> None:
+    """An old name of `dump`."""
     _deprecated("dump_profile", "dump")
     dump()

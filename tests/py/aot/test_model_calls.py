@@ -1,4 +1,3 @@
-import ctypes
 import os
 import pickle
 import re
@@ -12,7 +11,7 @@ from artifact_helpers import affine_inputs, check_affine, load_kernel, refused, 
 
 import mlarr_runtime
 from mlarr.aot._format import TensorSpec
-from mlarr_runtime import _arrays, load
+from mlarr_runtime import _arrays, _dlpack, load
 
 # In the order of their numbers.
 DTYPES = [
@@ -37,9 +36,7 @@ class ForeignBFloat16:
 
     def __dlpack__(self, **options):
         capsule = self.bits.__dlpack__()
-        tensor = _arrays._capsule_pointer(capsule, b"dltensor")
-        # DLTensor's dtype follows a pointer and three 32-bit fields; kDLBfloat is 4.
-        ctypes.c_uint8.from_address(tensor + 8 + 3 * 4).value = 4
+        _dlpack.tensor_in(capsule).code = 4  # kDLBfloat
         return capsule
 
 

@@ -252,7 +252,7 @@ def test_bad_line_is_named(write, monkeypatch, kind, line):
         (b"", "no examples"),
         (b"<!DOCTYPE html>", "web page"),
         (b"PK\3\4", "workbook"),
-        (gzip.compress(b"1 " * 99)[:-9], "ended before"),
+        (gzip.compress(b"1 " * 99, mtime=0)[:-9], "ended before"),
     ],
 )
 def test_foreign_file_is_named(write, contents, cause):

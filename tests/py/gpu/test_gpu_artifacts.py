@@ -81,7 +81,9 @@ def test_a_sparse_program_has_code_and_weights_for_each_kind_of_device(gpu, tmp_
 
     aot.export(model, [example], path, targets=["cpu", "sm_80"], keep_ir=True)
     for device in ("cpu", "gpu"):
-        doubled, product = mlarr_runtime.load(path, device=device)(example.asscipy())
+        doubled, product = mlarr_runtime.load(path, device=device)(
+            example.as_nd_ndarray().asscipy()
+        )
         assert (doubled.data.tolist(), doubled.indptr.tolist()) == ([2, 4, 6, 8, 10], [0, 2, 5])
         assert_array_equal(product, X @ (X.T + 1))
     with pytest.raises(ValueError, match="has sparse ops"):

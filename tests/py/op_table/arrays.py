@@ -14,6 +14,8 @@ _NAMES_BY_FILE = {
         npx.cpu npx.cpu_pinned npx.current_context npx.current_device npx.gpu npx.num_gpus""",
     "test_interchange.py": """np.from_dlpack np.may_share_memory np.shares_memory npx.from_dlpack
         npx.from_numpy npx.to_dlpack_for_read npx.to_dlpack_for_write""",
+    "gpu/test_gpu_arrays.py": "npx.allow_tf32",
+    "gpu/test_gpu_failures.py": "npx.gpu_memory_info",
     "test_files.py": "np.genfromtxt npx.load npx.save npx.savez",
 }
 TESTED_ELSEWHERE = {name: file for file, names in _NAMES_BY_FILE.items() for name in names.split()}

@@ -168,7 +168,7 @@ class Rewriter:
         """`step_for` each image or row, so that the rest of the batch does not change it."""
         over = {"axis": 0 if layer.is_convolution else -1, "exclude": layer.is_convolution}
 
-        def largest(x: Symbol) -> Symbol:
+        def largest(x: Symbol) -> Any:
             return _apply("relu", _apply("max", x, keepdims=True, **over))
 
         if self.is_symmetric:

@@ -98,7 +98,8 @@ class _Replay:
         pairs = [*zip(graph.sizes, call._sizes, strict=True)]
         for value, argument in zip(graph.inputs, call._arguments, strict=True):
             pairs += zip(value.shape, argument.shape, strict=True)
-        graph = _with_sizes(graph, {a.symbol: b for a, b in pairs if isinstance(a, Size)})
+        sizes = {a.symbol: b for a, b in pairs if isinstance(a, Size)}
+        graph = _with_sizes(graph, {key: size for key, size in sizes.items() if key is not None})
         inputs = [*map(self._input, call.sources, call._arguments)]
         outputs = translate(graph, inputs, self._sizes)
         return [(symbol, value.shape) for symbol, value in zip(outputs, graph.outputs, strict=True)]

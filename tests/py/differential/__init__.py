@@ -1,0 +1,1 @@
+"""Random programs, run in each of mlarr's modes and compared with NumPy. See docs/testing.md."""
