@@ -122,6 +122,7 @@ Expr interleavePhases(const Sliding &sliding, Expr x, Size channels) {
 bool wastesWork(const Sliding &sliding, Expr filtered, ArrayRef<Size> sizes) {
   // Winograd's method makes up for more.
   constexpr double kMaxWaste = 4, kMaxStridedWaste = 1.5;
+  constexpr int64_t kAssumedWindows = 16;
   double waste = 1, bound = kMaxWaste;
   for (int64_t axis = 0; axis < sliding.rank(); ++axis) {
     int64_t stride = sliding.strides[axis];
@@ -130,8 +131,12 @@ bool wastesWork(const Sliding &sliding, Expr filtered, ArrayRef<Size> sizes) {
     std::optional<int64_t> size = getConstantIntValue(sizes[axis]);
     std::optional<int64_t> windows =
         getConstantIntValue(filtered.size(axis + 1));
-    if (size && windows)
-      waste *= double(*size) / (*windows * stride);
+    if (!size || !windows) {
+      windows = kAssumedWindows;
+      size = (*windows - 1) * stride + sliding.span(axis) -
+             sliding.before[axis] - sliding.after[axis];
+    }
+    waste *= double(*size) / (*windows * stride);
     if (stride > 1)
       bound = kMaxStridedWaste;
   }

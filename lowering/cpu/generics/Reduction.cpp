@@ -148,8 +148,8 @@ private:
                      : e.choose(nest.inner().extent > 0, addRows,
                                 [&] { return initial; });
     state = mergeLanes(accumulator, state);
-    deliver(accumulator.leaveTile(state, spans.back().begin),
-            nest.offset(firstResult, at), part);
+    deliver(accumulator.leaveTile(state, spans.back().begin), resultOffsets(at),
+            part);
   }
 
   /// The innermost loop is parallel, so each column has a state on the stack.
@@ -192,24 +192,36 @@ private:
       });
     }
 
-    Val start = nest.offset(firstResult, at);
-    Val stride = nest.inner().strides[firstResult].value_or(e.index(0));
+    Vals starts = resultOffsets(at);
     forEachPoint({}, columns, [&](ArrayRef<Val> column) {
+      Vals offsets = starts;
+      for (auto [number, offset] : llvm::enumerate(offsets))
+        if (std::optional<Val> step = nest.inner().strides[firstResult + number])
+          offset = column[0] * *step + offset;
       Vals state = load(states, column[0] - columns.begin);
-      deliver(accumulator.leaveTile(state, allRows.begin),
-              column[0] * stride + start, part);
+      deliver(accumulator.leaveTile(state, allRows.begin), offsets, part);
     });
+  }
+
+  /// In a tile of rows, one result may be scratch memory and another a subview.
+  Vals resultOffsets(ArrayRef<Val> at) const {
+    Vals offsets;
+    for (unsigned result = firstResult; result < nest.buffers.size(); ++result)
+      offsets.push_back(nest.offset(result, at));
+    return offsets;
   }
 
   Vals noTiles() const {
     return accumulator.leaveTile(accumulator.initial(0), e.index(0));
   }
 
-  /// Takes a tile's state for the result at `offset`.
-  void deliver(Vals state, Val offset, Val part) {
+  /// Takes a tile's state for the results at `offsets`. Only a reduction with
+  /// whole buffers is split, so its offsets are equal.
+  void deliver(Vals state, ArrayRef<Val> offsets, Val part) {
     e.when(
-        isSplit, [&] { store(state, partials, part * resultCount + offset); },
-        [&] { storeResults(state, offset); });
+        isSplit,
+        [&] { store(state, partials, part * resultCount + offsets[0]); },
+        [&] { storeResults(state, offsets); });
   }
 
   void mergeParts(Val parts) {
@@ -218,13 +230,16 @@ private:
         return accumulator.merge(
             state, load(partials, part * resultCount + result[0]));
       });
-      storeResults(merged, result[0]);
+      storeResults(merged, Vals(nest.op.getNumDpsInits(), result[0]));
     });
   }
 
-  void storeResults(Vals state, Val offset) {
-    store(accumulator.finish(state),
-          ArrayRef(nest.buffers).drop_front(firstResult), offset);
+  void storeResults(Vals state, ArrayRef<Val> offsets) {
+    for (auto [value, buffer, offset] :
+         llvm::zip_equal(accumulator.finish(state),
+                         ArrayRef(nest.buffers).drop_front(firstResult),
+                         offsets))
+      e.store(value, buffer, {offset});
   }
 
   Vals load(ArrayRef<Value> buffers, Val offset, int64_t lanes = 0) {

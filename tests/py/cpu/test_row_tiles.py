@@ -79,3 +79,27 @@ def test_rows_of_transposed_and_broadcast_operands(axes):
 
     for ours, expected in zip(mlarr.jit(centred)(x, shift), centred(x, shift), strict=True):
         assert_allclose(ours.asnumpy(), expected, atol=1e-5)
+
+
+def test_reduction_with_one_result_that_is_kept_and_one_that_is_not():
+    def standardized(x):
+        total, squares = x.sum(1, keepdims=True), (x * x).sum(1, keepdims=True)
+        return (x - total) / squares, squares
+
+    def with_positions(x):
+        best = x.argmax(1)
+        return x * best[:, None].astype("float32"), best
+
+    for function in (standardized, with_positions):
+        jitted = mlarr.jit(function)
+        for shape in [(300, 70), (200, 90)]:
+            (x,) = draw(shape)
+            for ours, expected in zip(jitted(x), function(x), strict=True):
+                assert_allclose(ours.asnumpy(), expected, 1e-5, 1e-6)
+
+
+def test_instance_norm_of_constant_images_has_no_gradient():
+    x, gamma, beta = np.ones((2, 10, 10, 10)), np.ones(10), np.zeros(10)
+    gradients = mlarr.grad(lambda x, beta: npx.instance_norm(x, gamma, beta).sum(), (0, 1))
+    of_x, of_beta = gradients(x, beta)
+    assert abs(of_x).max() == 0 and of_beta.tolist() == [200] * 10

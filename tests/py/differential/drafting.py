@@ -110,6 +110,7 @@ class Draft:
         self.steps.append(step)
         if kind == "value" and ("stored" in text or self.sparse.intersection(step.reads)):
             self.sparse.add(step.name)
+        return step.name
 
     def rerun(self):
         """A deep copy would part views from their bases."""

@@ -1,9 +1,11 @@
 """What a program should give: NumPy in float64, with a bound on the errors of rounding."""
 
 import dataclasses
+import math
 
 import ml_dtypes
 import numpy
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .programs import Nature, is_float
 
@@ -35,7 +37,26 @@ class Npx:
         return numpy.take_along_axis(x, order, axis)
 
     @staticmethod
+    def windows(x, kernel, stride, pad, filling=0):
+        if 0 in x.shape[1:]:
+            raise ValueError("an image needs channels and pixels")
+        widths = [(0, 0), (0, 0), *((each, each) for each in pad)]
+        padded = numpy.pad(x, widths, constant_values=filling)
+        return sliding_window_view(padded, kernel, (2, 3))[:, :, ::stride, ::stride]
+
+    @staticmethod
+    def convolution(x, weight, **window):
+        return numpy.einsum("nchwij,fcij->nfhw", Npx.windows(x, **window), weight.astype("float64"))
+
+    @staticmethod
+    def pooling(x, pool_type, **window):
+        windows = Npx.windows(x, **window, filling=-numpy.inf if pool_type == "max" else 0)
+        return getattr(windows, pool_type)((-2, -1))
+
+    @staticmethod
     def foreach(body, data, state):
+        # A trace checks the body even if there are no rows.
+        body(state, state)
         outputs = numpy.zeros_like(data)
         for number, row in enumerate(data):
             outputs[number], state = body(row, state)
@@ -65,7 +86,7 @@ class Np:
         return numpy.argsort(x, axis, kind="stable")
 
 
-NAMES = {"np": Np(), "npx": Npx, "stored": lambda x, stype: x}
+NAMES = {"math": math, "np": Np(), "npx": Npx, "stored": lambda x, stype: x}
 
 
 @dataclasses.dataclass

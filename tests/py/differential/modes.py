@@ -6,17 +6,18 @@ import math
 import tempfile
 import warnings
 
-import numpy
 from guarded import guarded
 
 import mlarr
 import mlarr_runtime
-from mlarr import _runtime, aot, autograd, np, npx
+from mlarr import _runtime, aot, autograd, np
 from mlarr._deferred import limits
 
 from . import model
 from .drafting import Features
-from .programs import data_for, is_float
+from .gradients import check_gradients
+from .programs import data_for
+from .running import check_calls, compare, function_of, runs
 
 MODES = {}
 
@@ -27,45 +28,6 @@ def mode(**features):
         return check
 
     return register
-
-
-def function_of(program):
-    function = program.function(np=np, npx=npx, stored=lambda x, stype: x.tostype(stype))
-
-    def densely(*arrays):
-        results = function(*arrays)
-        return [each if each.stype == "default" else each.tostype("default") for each in results]
-
-    return densely
-
-
-def runs(program):
-    """The data and the expected outputs for each set of sizes that NumPy accepts."""
-    for sizes in program.sizes:
-        data = [data_for(program.seed, spec, sizes) for spec in program.inputs]
-        try:
-            yield data, model.expect(program, data)
-        except (ValueError, IndexError):
-            continue
-
-
-def compare(program, results, expected):
-    for name, result, (wanted, tolerance) in zip(program.outputs, results, expected, strict=True):
-        result = result.asnumpy() if isinstance(result, np.ndarray) else result
-        assert (result.dtype.name, result.shape) == (wanted.dtype, wanted.data.shape), name
-        if not wanted.trust.is_known:
-            continue
-        if is_float(wanted.dtype):
-            numpy.testing.assert_allclose(
-                result.astype("float64"), wanted.data, 0, tolerance, err_msg=name
-            )
-        else:
-            numpy.testing.assert_array_equal(result, wanted.data, err_msg=name)
-
-
-def check_calls(program, function):
-    for data, expected in runs(program):
-        compare(program, function(*map(np.asarray, data)), expected)
 
 
 @contextlib.contextmanager
@@ -153,10 +115,8 @@ def enlarged(program):
     sizes = program.sizes[0]
     dims = [dim for spec in program.inputs for dim in spec.dims if dim != 1] or ["a"]
     data = [data_for(program.seed, spec, sizes) for spec in program.inputs]
-    everything = dataclasses.replace(program, outputs=[step.name for step in program.steps])
-    largest = max(
-        [each.data.size for each in model.evaluate(everything, data)] + [each.size for each in data]
-    )
+    everything = dataclasses.replace(program, outputs=program.names)
+    largest = max(each.data.size for each in model.evaluate(everything, data))
     # A product of two such axes must still fit in memory.
     factor = min(math.ceil(2**17 / max(largest, 1)), 1500 // sizes[dims[0]])
     return dataclasses.replace(program, sizes=[sizes | {dims[0]: sizes[dims[0]] * factor + 1}])
@@ -179,50 +139,7 @@ def on_threads(program):
             assert one.tobytes() == two.tobytes(), f"{name} depends on the threads"
 
 
-def check_gradients(program, differentiate):
-    """`differentiate(loss, positions)` gives the function that computes the gradients."""
-    rng = numpy.random.default_rng(program.seed)
-    positions = [number for number, spec in enumerate(program.inputs) if is_float(spec.dtype)]
-    if not positions:
-        return
-
-    def loss_of(xp, outputs):
-        floats = [each for each in outputs if is_float(each.dtype.name)]
-        return sum(xp.sin(each + number).sum() for number, each in enumerate(floats))
-
-    function = function_of(program)
-    gradients_at = differentiate(lambda *arrays: loss_of(np, function(*arrays)), positions)
-    for data, _ in runs(dataclasses.replace(program, sizes=program.sizes[::2])):
-        # Ties are kinks, where finite differences say nothing.
-        for number in positions:
-            data[number] = numpy.asarray(data[number] + rng.uniform(-0.1, 0.1, data[number].shape))
-        if not any(is_float(each.dtype) for each in model.evaluate(program, data)):
-            return
-        for number, gradient in zip(positions, gradients_at(*map(np.asarray, data)), strict=True):
-            direction = rng.uniform(-1, 1, data[number].shape)
-
-            def loss_at(distance):
-                moved = [*data[:number], data[number] + distance * direction, *data[number + 1 :]]  # noqa: B023
-                return loss_of(numpy, [each.data for each in model.evaluate(program, moved)])
-
-            slope = smooth_slope(loss_at)
-            if slope is not None:
-                assert gradient.shape == direction.shape
-                ours = (gradient.asnumpy() * direction).sum()
-                assert math.isclose(ours, slope, rel_tol=1e-3, abs_tol=1e-3), (
-                    f"v{number}: {ours} for {slope}"
-                )
-
-
-def smooth_slope(function, step=1e-7):
-    """The slope at 0, or None if its estimates from either side and at two scales disagree."""
-    here = function(0)
-    slopes = [(function(each) - here) / each for each in (step, -step, 3 * step)]
-    agree = all(math.isclose(each, slopes[0], rel_tol=1e-4, abs_tol=1e-4) for each in slopes)
-    return (slopes[0] + slopes[1]) / 2 if agree else None
-
-
-@mode(floats=("float64",), writes=False)
+@mode(floats=("float32", "float64"), writes=False)
 def on_the_tape(program):
     def differentiate(loss, positions):
         def gradients_at(*arrays):
@@ -238,7 +155,7 @@ def on_the_tape(program):
     check_gradients(program, differentiate)
 
 
-@mode(floats=("float64",), writes_inputs=False)
+@mode(floats=("float32", "float64"), writes_inputs=False)
 def differentiated(program):
     check_gradients(program, lambda loss, positions: mlarr.jit(mlarr.grad(loss, tuple(positions))))
 

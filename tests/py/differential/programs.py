@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import math
 import re
 
 import numpy
@@ -51,12 +52,17 @@ class Program:
     sizes: tuple  # The program runs once with each dict of sizes.
 
     @property
+    def names(self):
+        return list(dict.fromkeys(each.name for each in (*self.inputs, *self.steps)))
+
+    @property
     def source(self):
         lines = [f"def program({', '.join(each.name for each in self.inputs)}):"]
         lines += [step.line for step in self.steps]
         return "\n    ".join([*lines, f"return [{', '.join(self.outputs)}]"])
 
     def function(self, **names):
+        names["math"] = math
         exec(self.source, names)
         return names["program"]
 

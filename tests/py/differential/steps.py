@@ -126,6 +126,35 @@ def reduction(draft):
 
 
 @kind(4)
+def normalization(draft):
+    """The forms that become tiles of rows, whose statistics may be outputs too."""
+    x = draft.pick(lambda x: has_axes(x) and floats(x))
+    over = f"axis={tuple(range(draft.axis(x), x.ndim))}, keepdims=True"
+    options = [(f"{x}.sum({over})", ROUNDS), (f"{x}.max({over})", MOVES)]
+    options.append((f"np.square({x}).mean({over})", APPROXIMATES))
+    name = x.name
+    for text, nature in draft.shuffled(*options)[: draft.choose(1, 2)]:
+        statistic = draft.add(text, nature, x.dtype)
+        name = draft.add(f"{name} {draft.choose('-', '*')} {statistic}", ROUNDS, x.dtype)
+
+
+@kind(3)
+def layer(draft):
+    x = draft.pick(lambda x: x.ndim in (3, 4) and floats(x))
+    images = x if x.ndim == 4 else f"{x}[None]"
+    kernel = (draft.choose(1, 2, 3), draft.choose(1, 3))
+    window = f"kernel={kernel}, stride={draft.choose(1, 1, 2)}, pad={(0, kernel[1] // 2)}"
+    shape = f"({draft.choose(2, 8, 9)}, {x}.shape[-3], *{kernel})"
+    weight = f"(np.arange(math.prod({shape})) % 5 - 2).reshape({shape}).astype('{x.dtype}')"
+    text, nature = draft.choose(
+        *[(f"npx.convolution({images}, {weight}, {window})", ROUNDS)] * 2,
+        (f"npx.pooling({images}, pool_type='max', {window})", MOVES),
+        (f"npx.pooling({images}, pool_type='sum', {window})", ROUNDS),
+    )
+    draft.add(text, nature, x.dtype)
+
+
+@kind(4)
 def along_an_axis(draft):
     x = draft.pick(lambda x: has_axes(x) and numbers(x))
     options = [
