@@ -185,8 +185,11 @@ BatchedProduct readProduct(Emitter &e, linalg::GenericOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   Vals aStrides, bStrides;
   Factor a = readFactor(e, op.getOperand(0), maps[0], m, sizes, aStrides);
-  Factor b = readFactor(e, op.getOperand(1), maps[1], n, sizes, bStrides);
-  Access result = readAccess(e, op.getOperand(2), maps[2]);
+  // The product of a vector with itself has one input.
+  unsigned right = op.getNumDpsInputs() - 1;
+  Factor b =
+      readFactor(e, op.getOperand(right), maps[right], n, sizes, bStrides);
+  Access result = readAccess(e, op.getDpsInits()[0], maps.back());
   Rows c = {result.flat, result.origin, sizes[n]};
 
   BatchedProduct product{{a, b, c, sizes[m], sizes[n], sizes[k]}, {}};

@@ -237,3 +237,18 @@ def test_lists_nest_up_to_the_limit_on_axes(make):
     for too_deep in ([nested], endless, numpy.zeros((1,) * 33)):
         with pytest.raises(ValueError, match="at most 32 axes"):
             make(too_deep)
+
+
+def test_spellings_of_the_array_api():
+    x = np.array([[4.0, 0.0], [0.0, 7.0]])
+    assert np.astype(x, "int8").dtype == "int8" and np.astype(x, x.dtype, copy=False) is x
+    assert np.reshape(x, shape=(4,)).shape == np.reshape(x, newshape=-1).shape == (4,)
+    np.reshape(x, -1, copy=True)[0], np.reshape(x, -1, copy=False)[3] = 9, -1
+    with pytest.raises(TypeError, match="only one"):
+        np.reshape(x, 4, newshape=4)
+    with pytest.raises(ValueError, match="stream"):
+        x.to_device(x.device, stream=1)
+    assert np.linalg.eigh(x).eigenvalues.tolist() == [-1, 4]
+    assert np.linalg.svd(x).S.tolist() == [4, 1]
+    assert abs(np.linalg.qr(x).R).tolist() == [[4, 0], [0, 1]]
+    assert np.linalg.slogdet(x).sign == -1

@@ -89,3 +89,11 @@ def is_array(value: object) -> bool:
 def is_symbol(value: object) -> bool:
     """Without importing `mlarr.symbol`."""
     return hasattr(type(value), "list_outputs")
+
+
+def one_of(op: str, **spellings: Any) -> Any:
+    """The value of an argument that has several names, or None."""
+    given = {name: value for name, value in spellings.items() if value is not None}
+    if len(given) > 1:
+        raise error.TypeError(f"{op}: {' and '.join(given)} mean the same, so give only one")
+    return next(iter(given.values()), None)

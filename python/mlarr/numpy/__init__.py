@@ -39,3 +39,5 @@ from mlarr.numpy._splitting import *
 from mlarr.numpy._statistics import *
 from mlarr.numpy._text import *
 from mlarr.numpy._types import *
+from mlarr.numpy.linalg import matrix_transpose as matrix_transpose
+from mlarr.numpy.linalg import vecdot as vecdot

@@ -19,6 +19,7 @@ __all__ = [
     "arange",
     "array",
     "asarray",
+    "astype",
     "empty",
     "empty_like",
     "eye",
@@ -66,6 +67,11 @@ def asarray(
     if wanted is None and not is_array(obj):
         return placed(arrays.as_array(obj, "asarray"), "asarray", device)
     return array(obj, wanted, device)
+
+
+def astype(x: Any, dtype: Any, *, copy: bool = True) -> ndarray:
+    """`x` in another dtype. Without `copy`, it is `x` itself if that has the dtype already."""
+    return arrays.as_array(x, "astype").astype(dtype, copy=copy)
 
 
 def _filled(op: str, shape: Any, value: Any, dtype: DType, order: str, *devices: Any) -> ndarray:

@@ -39,6 +39,8 @@ __all__ = [
     "cbrt",
     "ceil",
     "clip",
+    "conj",
+    "conjugate",
     "copysign",
     "cos",
     "cosh",
@@ -178,6 +180,14 @@ def bitwise_right_shift(x1: Any, x2: Any, out: ndarray | None = None) -> ndarray
 def positive(x: Any) -> ndarray:
     """A copy of `x`."""
     return arrays.as_array(x, "positive").copy()
+
+
+def conj(x: Any) -> ndarray:
+    """A copy of `x`, since no dtype is complex."""
+    return arrays.as_array(x, "conj").copy()
+
+
+conjugate = conj
 
 
 def real(val: Any) -> ndarray:

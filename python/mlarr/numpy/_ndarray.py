@@ -52,8 +52,10 @@ class ndarray(SparseMethods):
 
     ctx = context = device
 
-    def to_device(self, device: Device) -> ndarray:
+    def to_device(self, device: Device, *, stream: Any = None) -> ndarray:
         """This array if it is on `device`, and otherwise a copy."""
+        if stream is not None:
+            raise error.ValueError("to_device: each device has one stream, so stream must be None")
         return self if device in (None, self.device) else placed(self.copy(), "to_device", device)
 
     as_in_ctx = as_in_context = to_device

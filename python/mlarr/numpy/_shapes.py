@@ -17,6 +17,7 @@ from mlarr._core.arguments import (
     as_shape,
     as_size,
     check_order,
+    one_of,
 )
 from mlarr._graph.size import same_size
 from mlarr.numpy._axes import may_equal
@@ -55,11 +56,24 @@ def resolve_shape(a: ndarray, shape: Any, op: str) -> Shape:
     return tuple(sizes)
 
 
-def reshape(a: Any, newshape: Any, order: str = "C", out: ndarray | None = None) -> ndarray:
-    """The same elements in another shape. One size may be -1."""
+def reshape(
+    a: Any,
+    shape: Any = None,
+    order: str = "C",
+    out: ndarray | None = None,
+    *,
+    newshape: Any = None,
+    copy: bool | None = None,
+) -> ndarray:
+    """The same elements in another shape, which MXNet calls `newshape`. One size may be -1.
+
+    With `copy=False` the result is a view.
+    """
     check_order(order, "reshape")
-    a = arrays.as_array(a, "reshape")
-    return arrays.store(arrays.reshaped(a, resolve_shape(a, newshape, "reshape")), out, "reshape")
+    a, shape = arrays.as_array(a, "reshape"), one_of("reshape", shape=shape, newshape=newshape)
+    shape = resolve_shape(a, shape, "reshape")
+    result = a.reshape_view(shape) if copy is False else arrays.reshaped(a, shape)
+    return arrays.store(result, out, "reshape")
 
 
 def ravel(x: Any, order: str = "C") -> ndarray:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import warnings
 
 import ml_dtypes
 import numpy
@@ -33,6 +34,8 @@ class Npx:
 
     @staticmethod
     def topk(x, axis, k, ret_typ):
+        if k > x.shape[axis]:
+            raise ValueError("too few elements")
         order = numpy.argsort(-x.astype("float64"), axis, kind="stable").take(range(k), axis)
         return numpy.take_along_axis(x, order, axis)
 
@@ -76,10 +79,16 @@ class Npx:
 
 
 class Np:
-    """NumPy, but for the order of equal elements."""
+    """NumPy, with two exceptions."""
 
     def __getattr__(self, name):
         return getattr(numpy, name)
+
+    @staticmethod
+    def take(x, indices, axis, mode):
+        if x.shape[axis] == 0:
+            raise IndexError("NumPy would wrap the indices for ever")
+        return numpy.take(x, indices, axis, mode=mode)
 
     @staticmethod
     def argsort(x, axis):
@@ -135,7 +144,7 @@ class Model:
     def run(self, step):
         operands = [self.values[name] for name in step.reads]
         names = NAMES | {name: self.values[name].data for name in step.reads}
-        with numpy.errstate(all="ignore"):
+        with numpy.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             trust = self.trust_in_operands(step, operands)
             if step.kind == "write":
                 exec(step.text, names)

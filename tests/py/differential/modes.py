@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+import re
 import tempfile
 import warnings
 
@@ -78,7 +79,13 @@ def between_guard_pages(program):
 
 @mode(writes_inputs=False)
 def exported(program):
-    examples = [np.asarray(data_for(0, spec, program.sizes[0])) for spec in program.inputs]
+    valid = [
+        sizes for sizes in program.sizes if any(runs(dataclasses.replace(program, sizes=[sizes])))
+    ]
+    if not valid:
+        return
+    program = dataclasses.replace(program, sizes=valid)
+    examples = [np.asarray(data_for(0, spec, valid[0])) for spec in program.inputs]
     axes = {
         number: {axis: dim for axis, dim in enumerate(spec.dims) if dim != 1}
         for number, spec in enumerate(program.inputs)
@@ -87,7 +94,7 @@ def exported(program):
         try:
             aot.export(function_of(program), examples, file.name, axes, "cpu")
         except mlarr.error.ValueError as refusal:
-            if "only one possible size" not in str(refusal):
+            if not re.search("only one possible size|does not broadcast", str(refusal)):
                 raise
             aot.export(function_of(program), examples, file.name, targets="cpu")
             program = dataclasses.replace(program, sizes=program.sizes[:1])

@@ -187,3 +187,11 @@ def test_a_narrow_convolution_and_its_gradients_use_tensor_cores():
     kernels = [each for each in ptx.split(".entry ") if each.startswith("tiles")]
     assert ["f32.f16.f16.f32" in each for each in kernels] == [True] * 3
     assert set(re.findall(r"(\d+) bytes spill", assemble(ptx, "sm_90", "-v"))) == {"0"}
+
+
+def test_a_vector_times_itself(gpu):
+    def square(x):
+        doubled = np.concatenate([x, x])
+        return doubled @ doubled
+
+    assert mlarr.jit(square)(np.array([3], device=gpu)).item() == 18

@@ -107,6 +107,7 @@ CASES = [
         lambda a, b, axis=-1: (a * b).sum(axis),
         [call(values(2, 3), values(3)), call(values(2, 3), values(2, 3), axis=0)],
         dtypes=ONE,
+        aliases=("np.vecdot",),
     ),
     OpCase(
         "np.linalg.multi_dot",
@@ -123,6 +124,7 @@ CASES = [
         lambda a: a.swapaxes(-1, -2),
         [call(values(2, 3, 4))],
         dtypes=ONE,
+        aliases=("np.matrix_transpose",),
     ),
     OpCase(
         "npx.batch_dot",

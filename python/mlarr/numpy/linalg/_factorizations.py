@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 
 from mlarr._core import arrays, dtypes, ops
-from mlarr._core.arguments import check_choice
+from mlarr._core.arguments import check_choice, one_of
 from mlarr._graph.size import same_size, size_max
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy.linalg._matrices import (
@@ -16,7 +16,6 @@ from mlarr.numpy.linalg._matrices import (
     check,
     largest,
     narrowed,
-    one_of,
     singular_values,
     transposed,
     widened,
@@ -35,6 +34,27 @@ __all__ = [
     "svd",
     "svdvals",
 ]
+
+
+class EigResult(NamedTuple):
+    eigenvalues: ndarray
+    eigenvectors: ndarray
+
+
+class QRResult(NamedTuple):
+    Q: ndarray
+    R: ndarray
+
+
+class SlogdetResult(NamedTuple):
+    sign: ndarray
+    logabsdet: ndarray
+
+
+class SVDResult(NamedTuple):
+    U: ndarray
+    S: ndarray
+    Vh: ndarray
 
 
 def cholesky(a: Any, upper: bool = False) -> ndarray:
@@ -57,7 +77,7 @@ def qr(a: Any, mode: str | None = "reduced") -> Any:
         *batch, rows, known = q.shape
         zeros = arrays.filled((*batch, rows - known, r.shape[-1]), 0, r.dtype)
         q, r = _completed(q), ops.concatenate(r, zeros, axis=r.ndim - 2)
-    return narrowed(r, a) if mode == "r" else (narrowed(q, a), narrowed(r, a))
+    return narrowed(r, a) if mode == "r" else QRResult(narrowed(q, a), narrowed(r, a))
 
 
 def _completed(q: ndarray) -> ndarray:
@@ -85,7 +105,7 @@ def svd(a: Any, full_matrices: bool = False, compute_uv: bool = True) -> Any:
         return narrowed(s, a)
     if full_matrices:
         u, vt = _completed(u), transposed(_completed(transposed(vt)))
-    return narrowed(u, a), narrowed(s, a), narrowed(vt, a)
+    return SVDResult(narrowed(u, a), narrowed(s, a), narrowed(vt, a))
 
 
 def svdvals(a: Any) -> ndarray:
@@ -94,7 +114,7 @@ def svdvals(a: Any) -> ndarray:
     return narrowed(singular_values(a, "svdvals"), a)
 
 
-def eig(a: Any) -> tuple[ndarray, ndarray]:
+def eig(a: Any) -> EigResult:
     """The eigenvalues, which must be real, and a unit eigenvector for each, in columns."""
     return _eig(a, "eig")
 
@@ -104,14 +124,14 @@ def eigvals(a: Any) -> ndarray:
     return _eig(a, "eigvals")[0]
 
 
-def _eig(a: Any, op: str) -> tuple[ndarray, ndarray]:
+def _eig(a: Any, op: str) -> EigResult:
     a = as_matrices(a, op, square=True)
     w, v, failure = ops.eig(widened(a))
     check(failure, a, op, "has complex eigenvalues, which no dtype holds, or is not finite")
-    return narrowed(w, a), narrowed(v, a)
+    return EigResult(narrowed(w, a), narrowed(v, a))
 
 
-def eigh(a: Any, upper: Any = None, *, UPLO: str | None = None) -> tuple[ndarray, ndarray]:
+def eigh(a: Any, upper: Any = None, *, UPLO: str | None = None) -> EigResult:
     """The ascending eigenvalues of a symmetric matrix, and its unit eigenvectors, in columns.
 
     It reads only the lower triangle, or the upper one given `upper=True` or `UPLO="U"`.
@@ -124,7 +144,7 @@ def eigvalsh(a: Any, upper: Any = None, *, UPLO: str | None = None) -> ndarray:
     return _eigh(a, one_of("eigvalsh", upper=upper, UPLO=UPLO), "eigvalsh", vectors=False)[0]
 
 
-def _eigh(a: Any, upper: Any, op: str, *, vectors: bool) -> tuple[ndarray, ndarray]:
+def _eigh(a: Any, upper: Any, op: str, *, vectors: bool) -> EigResult:
     # NumPy and earlier versions of MXNet take the letter in the second position.
     if isinstance(upper, str):
         check_choice(upper.upper(), ("L", "U"), op, "UPLO")
@@ -132,7 +152,7 @@ def _eigh(a: Any, upper: Any, op: str, *, vectors: bool) -> tuple[ndarray, ndarr
     a = as_matrices(a, op, square=True)
     w, v, failure = ops.eigh(widened(transposed(a) if upper else a), vectors=vectors)
     check(failure, a, op, NOT_FINITE)
-    return narrowed(w, a), narrowed(v, a)
+    return EigResult(narrowed(w, a), narrowed(v, a))
 
 
 def det(a: Any) -> ndarray:
@@ -141,11 +161,11 @@ def det(a: Any) -> ndarray:
     return narrowed(ops.det(widened(a))[0], a)
 
 
-def slogdet(a: Any) -> tuple[ndarray, ndarray]:
+def slogdet(a: Any) -> SlogdetResult:
     """The determinant's sign and the logarithm of its magnitude: 0 and -inf if it is zero."""
     a = as_matrices(a, "slogdet", square=True)
     _, sign, logarithm = ops.det(widened(a))
-    return narrowed(sign, a), narrowed(logarithm, a)
+    return SlogdetResult(narrowed(sign, a), narrowed(logarithm, a))
 
 
 def matrix_rank(M: Any, rtol: Any = None, hermitian: bool = False, *, tol: Any = None) -> ndarray:

@@ -76,11 +76,3 @@ def largest(magnitudes: ndarray, axis: int) -> ndarray:
     shape = (*magnitudes.shape[:axis], 1, *magnitudes.shape[axis + 1 :])
     padded = ops.concatenate(magnitudes, arrays.filled(shape, 0, magnitudes.dtype), axis=axis)
     return ops.max(padded, axes=(axis,), keepdims=True)
-
-
-def one_of(op: str, **spellings: Any) -> Any:
-    """The value of an argument that has several names, or None."""
-    given = {name: value for name, value in spellings.items() if value is not None}
-    if len(given) > 1:
-        raise error.TypeError(f"{op}: {' and '.join(given)} mean the same, so give only one")
-    return next(iter(given.values()), None)

@@ -9,7 +9,7 @@ import numpy
 
 from mlarr import error
 from mlarr._core import arrays, dtypes, ops
-from mlarr._core.arguments import Axes, as_axes, as_int
+from mlarr._core.arguments import Axes, as_axes, as_int, one_of
 from mlarr._graph.size import is_one, size_max
 from mlarr.numpy._ndarray import ndarray
 from mlarr.numpy._shapes import moveaxis, transpose
@@ -19,7 +19,6 @@ from mlarr.numpy.linalg._matrices import (
     check,
     identity_like,
     narrowed,
-    one_of,
     result_dtype,
     singular_values,
     transposed,
