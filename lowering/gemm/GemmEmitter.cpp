@@ -20,7 +20,8 @@ Blocking::Blocking(const Target &target, Type element) {
   // A block of 288 KiB leaves room in an L2 cache of 512 KiB.
   blockDepth = 384;
   blockColumns = 192 * 32 / bits;
-  packedRows = 48;
+  // CPUs with the widest vectors have an L2 cache of 1 MiB or more.
+  packedRows = target.vectorBits >= 512 ? 96 : 48;
   vectorLength = 2304;
 }
 

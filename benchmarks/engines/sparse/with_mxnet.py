@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any
 
 import mxnet
+import numpy
 from matrices import SIZE, Host
 from mxnet import nd
 
@@ -11,7 +12,13 @@ Work = Callable[[], Any]
 
 
 def comparable(result: Any) -> Host:
-    return (result.data if result.stype == "csr" else result).asnumpy()
+    if result.stype != "csr":
+        return result.asnumpy()
+    # MXNet leaves spare room, does not sort a row's entries, and stores the zeros of a product.
+    indptr = result.indptr.asnumpy()
+    rows = numpy.repeat(numpy.arange(SIZE), numpy.diff(indptr))
+    data = result.data.asnumpy()[numpy.lexsort((result.indices.asnumpy()[: len(rows)], rows))]
+    return data[data != 0]
 
 
 def _csr(parts: tuple[Host, ...]) -> Any:

@@ -60,44 +60,71 @@ public:
   }
 };
 
-/// `maximumf` and `minimumf` without their costly ordering of signed zeros.
+/// Integers in the order of floats, with NaN beyond the end that is sought.
+/// Their maximum is one quick instruction, where that of floats needs a
+/// comparison and a selection to keep NaN, and each step would wait for both.
+struct OrderKeys {
+  Val encode(Val x) const {
+    if (!x.isFloat())
+      return x;
+    unsigned bits = x.elementType().getIntOrFloatBitWidth();
+    Val key = mirror(x.bitcast(x.emitter().builder.getIntegerType(bits)));
+    return select(isNan(x), isMax ? llvm::maxIntN(bits) : llvm::minIntN(bits),
+                  key);
+  }
+  Val decode(Val key) const {
+    return isa<FloatType>(element) ? mirror(key).bitcast(element) : key;
+  }
+  static Val mirror(Val pattern) {
+    int64_t bits = pattern.elementType().getIntOrFloatBitWidth();
+    return pattern ^ ((pattern >> (bits - 1)) & llvm::maxIntN(bits));
+  }
+
+  Type element;
+  bool isMax;
+};
+
 class FloatExtreme : public Accumulator {
 public:
-  FloatExtreme(Val identity, bool isMax)
-      : Accumulator({identity}), isMax(isMax) {}
+  FloatExtreme(Val identity, OrderKeys keys)
+      : Accumulator({keys.encode(identity)}), keys(keys) {}
 
   Vals add(Vals state, Vals elements, Val) const override {
-    return merge(state, elements);
+    return merge(state, {keys.encode(elements[0])});
   }
   Vals merge(Vals a, Vals b) const override {
-    Val extreme = select(isMax ? b[0] > a[0] : b[0] < a[0], b[0], a[0]);
-    return {select(isNan(b[0]), b[0], extreme)};
+    return {keys.isMax ? max(a[0], b[0]) : min(a[0], b[0])};
   }
+  Vals finish(Vals state) const override { return {keys.decode(state[0])}; }
 
 private:
-  bool isMax;
+  OrderKeys keys;
 };
 
 /// The extreme and its first position. NaN beats every number.
 class ArgExtreme : public Accumulator {
 public:
-  ArgExtreme(ArrayRef<Val> identities, StringRef kind)
-      : Accumulator({identities[0], firstPosition(identities[0])}),
-        positionType(identities[1].type()), isUnsigned(kind.starts_with("u")),
-        isMax(kind.ends_with("max")) {}
+  ArgExtreme(ArrayRef<Val> identities, OrderKeys keys, bool isUnsigned)
+      : Accumulator({keys.encode(identities[0]), firstPosition(identities[0])}),
+        positionType(identities[1].type()), keys(keys), isUnsigned(isUnsigned) {
+  }
 
   Vals add(Vals state, Vals elements, Val position) const override {
-    return pick(beats(elements[0], state[0]),
-                {elements[0], position.to(state[1].elementType())}, state);
+    // The two zeros tie.
+    Val x = elements[0];
+    Val key = keys.encode(x.isFloat() ? select(x == 0, 0, x) : x);
+    return pick(beats(key, state[0]),
+                {key, position.to(state[1].elementType())}, state);
   }
   Vals leaveTile(Vals state, Val origin) const override {
     Val start = origin.to(positionType);
     return {state[0], state[1].to(positionType) + start};
   }
   Vals merge(Vals a, Vals b) const override {
-    Val better = beats(b[0], a[0]), worse = beats(a[0], b[0]);
-    Val earlier = b[1] < a[1];
-    return pick(better | (~worse & earlier), b, a);
+    return pick(beats(b[0], a[0]) | ((b[0] == a[0]) & (b[1] < a[1])), b, a);
+  }
+  Vals finish(Vals state) const override {
+    return {keys.decode(state[0]), state[1]};
   }
 
 private:
@@ -108,18 +135,16 @@ private:
     return e.constant(e.builder.getIntegerType(bits), 0);
   }
   Val beats(Val x, Val y) const {
-    auto [low, high] = isMax ? std::pair(y, x) : std::pair(x, y);
-    if (!x.isFloat())
-      return isUnsigned ? lessUnsigned(low, high) : low < high;
-    Val betterOrNan = ~(low >= high);
-    return betterOrNan & (y == y);
+    auto [low, high] = keys.isMax ? std::pair(y, x) : std::pair(x, y);
+    return isUnsigned ? lessUnsigned(low, high) : low < high;
   }
   static Vals pick(Val condition, Vals a, Vals b) {
     return {select(condition, a[0], b[0]), select(condition, a[1], b[1])};
   }
 
   Type positionType;
-  bool isUnsigned, isMax;
+  OrderKeys keys;
+  bool isUnsigned;
 };
 
 std::unique_ptr<Accumulator> accumulatorFor(Operation *combiner,
@@ -134,8 +159,8 @@ std::unique_ptr<Accumulator> accumulatorFor(Operation *combiner,
   if (identities.size() > 1)
     return nullptr;
   if (isa<arith::MaximumFOp, arith::MinimumFOp>(combiner))
-    return std::make_unique<FloatExtreme>(identity,
-                                          isa<arith::MaximumFOp>(combiner));
+    return std::make_unique<FloatExtreme>(
+        identity, OrderKeys{type, isa<arith::MaximumFOp>(combiner)});
   if (isa<arith::AddIOp, arith::MulIOp, arith::AndIOp, arith::OrIOp,
           arith::XOrIOp, arith::MaxSIOp, arith::MinSIOp, arith::MaxUIOp,
           arith::MinUIOp, arith::MaxNumFOp, arith::MinNumFOp>(combiner))
@@ -173,7 +198,10 @@ std::unique_ptr<Accumulator> Accumulator::create(linalg::GenericOp op,
 
   std::unique_ptr<Accumulator> accumulator;
   if (findsPosition)
-    accumulator = std::make_unique<ArgExtreme>(identities, kind.getValue());
+    accumulator = std::make_unique<ArgExtreme>(
+        identities,
+        OrderKeys{identities[0].type(), kind.getValue().ends_with("max")},
+        kind.getValue().starts_with("u"));
   else
     accumulator = accumulatorFor(first, identities);
   if (!accumulator)

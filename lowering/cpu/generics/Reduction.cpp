@@ -196,7 +196,8 @@ private:
     forEachPoint({}, columns, [&](ArrayRef<Val> column) {
       Vals offsets = starts;
       for (auto [number, offset] : llvm::enumerate(offsets))
-        if (std::optional<Val> step = nest.inner().strides[firstResult + number])
+        if (std::optional<Val> step =
+                nest.inner().strides[firstResult + number])
           offset = column[0] * *step + offset;
       Vals state = load(states, column[0] - columns.begin);
       deliver(accumulator.leaveTile(state, allRows.begin), offsets, part);
@@ -235,10 +236,9 @@ private:
   }
 
   void storeResults(Vals state, ArrayRef<Val> offsets) {
-    for (auto [value, buffer, offset] :
-         llvm::zip_equal(accumulator.finish(state),
-                         ArrayRef(nest.buffers).drop_front(firstResult),
-                         offsets))
+    for (auto [value, buffer, offset] : llvm::zip_equal(
+             accumulator.finish(state),
+             ArrayRef(nest.buffers).drop_front(firstResult), offsets))
       e.store(value, buffer, {offset});
   }
 
