@@ -17,7 +17,7 @@ import numpy
 
 
 def with_mlarr(library: Any, folder: Path) -> Callable[..., Any]:
-    return library.load(folder / "model.mlarr")
+    return library.load(folder / "pretrained.mlarr")
 
 
 def with_onnxruntime(library: Any, folder: Path) -> Callable[..., Any]:

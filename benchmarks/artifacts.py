@@ -4,6 +4,7 @@ Both must first agree with PyTorch. The exit status is 1 if a figure misses its 
 """
 
 import argparse
+import functools
 import json
 import os
 import statistics
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -32,7 +34,9 @@ SIGNATURES = {
 TOLERANCE = 1e-4
 COMPILE_LIMIT_SECONDS = 20
 START_TARGET = 3
-LATENCY_TARGET = 0.8
+LATENCY_TARGETS = {"resnet18": 1.2, "minilm": 1.1}
+LEAST_INT8_COSINE = 0.98
+MOST_INT8_SIZE = 0.3
 
 
 def inputs_for(name: str, batch: int) -> dict[str, Any]:
@@ -44,11 +48,11 @@ def inputs_for(name: str, batch: int) -> dict[str, Any]:
     return {"tokens": random.integers(1000, 30000, mask.shape) * mask, "mask": mask}
 
 
-def compile_seconds(name: str, folder: Path) -> float:
+def compile_seconds(name: str, folder: Path, function: str = "pretrained") -> float:
     """The whole command, with an empty kernel cache."""
-    source = f"{HERE.parent / 'examples' / name}.py:pretrained"
+    source = f"{HERE.parent / 'examples' / name}.py:{function}"
     command = [sys.executable, "-m", "mlarr", "compile", source, "--quiet", "--target=cpu"]
-    command += [f"--output={folder}/model.mlarr", *(f"--input={x}" for x in SIGNATURES[name])]
+    command += [f"--output={folder}/{function}.mlarr", *(f"--input={x}" for x in SIGNATURES[name])]
     start = time.perf_counter()
     subprocess.run(command, check=True, env=os.environ | {"MLARR_CACHE_DIR": f"{folder}/cache"})
     return time.perf_counter() - start
@@ -93,10 +97,29 @@ def compare(name: str, python: Path, folder: Path, rounds: int) -> Iterator[tupl
             line = f"load and first answer {ratio:.2f}× sooner (target {START_TARGET}×), {times}"
             yield f"{title} {line} ({parts})", ratio >= START_TARGET
         ratio, times = _speed("steady", ours, theirs)
-        line = f"steady speed {ratio:.2f}× (target {LATENCY_TARGET}×), {times}"
-        yield f"{title} {line}", ratio >= LATENCY_TARGET
+        line = f"steady speed {ratio:.2f}× (target {LATENCY_TARGETS[name]}×), {times}"
+        yield f"{title} {line}", ratio >= LATENCY_TARGETS[name]
         line = f"peak memory {ours['peak'] / 2**20:.0f} against {theirs['peak'] / 2**20:.0f} MiB"
         yield f"{title} {line}", ours["peak"] <= theirs["peak"]
+    yield from compare_int8(name, folder, rounds)
+
+
+def compare_int8(name: str, folder: Path, rounds: int) -> Iterator[tuple[str, bool]]:
+    """The quantized artifact beside our own in float32, in turns in this process."""
+    compile_seconds(name, folder, "quantized")
+    files = [folder / f"{function}.mlarr" for function in ("quantized", "pretrained")]
+    share = files[0].stat().st_size / files[1].stat().st_size
+    yield f"{name}, int8: {share:.0%} of the size in float32", share <= MOST_INT8_SIZE
+    for batch in BATCHES:
+        inputs = inputs_for(name, batch)
+        calls = [functools.partial(mlarr_runtime.load(file), **inputs) for file in files]
+        narrow, wide = (call() for call in calls)
+        lengths = numpy.linalg.norm(narrow, axis=1) * numpy.linalg.norm(wide, axis=1)
+        cosine = ((narrow * wide).sum(1) / lengths).min()
+        times = [[min(timeit.repeat(c, number=1, repeat=3)) for c in calls] for _ in range(rounds)]
+        speed = statistics.median(theirs / ours for ours, theirs in times)
+        line = f"{speed:.2f}× the speed of float32, at a cosine similarity of {cosine:.4f}"
+        yield f"{name}, int8, batch {batch}: {line}", cosine >= LEAST_INT8_COSINE
 
 
 def _speed(key: str, ours: dict[str, float], theirs: dict[str, float]) -> tuple[float, str]:

@@ -147,6 +147,51 @@ void prepare(func::FuncOp function) {
   }
 }
 
+/// Back ends recognize a reduction by the op that combines its accumulator with
+/// an element. Folding drops that op if the element is a constant such as 0.
+class Combiners {
+public:
+  explicit Combiners(ModuleOp module) {
+    forEachTotal(module, [&](OpOperand &total, Value) {
+      if (Operation *op = total.get().getDefiningOp())
+        if (std::optional<TypedAttr> neutral = arith::getNeutralElement(op))
+          known.try_emplace(&total, op->getName(), *neutral);
+    });
+  }
+
+  void restore(ModuleOp module) const {
+    forEachTotal(module, [&](OpOperand &total, Value running) {
+      auto found = known.find(&total);
+      Operation *op = total.get().getDefiningOp();
+      if (found == known.end() ||
+          (op && llvm::is_contained(op->getOperands(), running)))
+        return;
+      auto [name, neutral] = found->second;
+      OpBuilder builder(total.getOwner());
+      Location loc = total.getOwner()->getLoc();
+      Value element = total.get() == running
+                          ? builder.create<arith::ConstantOp>(loc, neutral)
+                          : total.get();
+      OperationState state(loc, name, {running, element}, running.getType());
+      total.set(builder.create(state)->getResult(0));
+    });
+  }
+
+private:
+  static void forEachTotal(ModuleOp module,
+                           function_ref<void(OpOperand &, Value)> visit) {
+    module.walk([&](linalg::GenericOp op) {
+      if (op.getNumReductionLoops())
+        for (auto [total, running] :
+             llvm::zip_equal(op.getBody()->getTerminator()->getOpOperands(),
+                             op.getRegionOutputArgs()))
+          visit(total, running);
+    });
+  }
+
+  DenseMap<OpOperand *, std::pair<OperationName, TypedAttr>> known;
+};
+
 struct BufferizePass : impl::BufferizeBase<BufferizePass> {
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet patterns(context);
@@ -173,7 +218,9 @@ struct BufferizePass : impl::BufferizeBase<BufferizePass> {
     GreedyRewriteConfig config;
     config.useTopDownTraversal = true;
     config.enableRegionSimplification = GreedySimplifyRegionLevel::Disabled;
+    Combiners combiners(module);
     (void)applyPatternsAndFoldGreedily(module, cleanup, config);
+    combiners.restore(module);
   }
 
   FrozenRewritePatternSet cleanup;

@@ -122,14 +122,15 @@ def test_errors_come_at_the_call():
         np.ones(HUGE)[:, np.array([0, 4], "int32")]
 
 
-def test_long_loop_bounds_the_graph_and_the_compiles():
+@pytest.mark.parametrize("steps", [1000, pytest.param(10**6, marks=pytest.mark.large)])
+def test_long_loop_bounds_the_graph_and_the_compiles(steps):
     x = ramp()
     with Change() as change:
-        for step in range(1000):
+        for step in range(steps):
             x = x + step % 2
         first = x[0].item()
-    assert first == 500
-    assert change.compiles <= 4 and 10 < change.launches < 100
+    assert first == steps // 2
+    assert change.compiles <= 4 and steps / 100 < change.launches < steps / 10
 
 
 def test_value_that_is_read_again_and_again_is_stored():

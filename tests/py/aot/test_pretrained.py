@@ -6,6 +6,7 @@ fixtures/pytorch_answers.npz holds what benchmarks/artifact_references.py gives 
 import os
 import runpy
 import sys
+from pathlib import Path
 
 import numpy
 import pytest
@@ -64,3 +65,20 @@ def test_minilm(path, monkeypatch, capsys):
     check(model(**{name: x[1:2, :5] for name, x in sentences().items()}), expected[1:2])
     with pytest.raises(ValueError, match="length"):
         model(*[numpy.ones((1, 513), "int64")] * 2)
+
+
+def photographs():
+    from sklearn.datasets import load_sample_images
+
+    read_images = runpy.run_path(str(ROOT / "examples" / "resnet18.py"))["read_images"]
+    return {"images": read_images([*map(Path, load_sample_images().filenames)])}
+
+
+@pytest.mark.parametrize(("name", "inputs"), [("resnet18", photographs), ("minilm", sentences)])
+def test_int8_is_a_quarter_of_the_size_and_close(name, inputs, tmp_path, monkeypatch):
+    paths = tmp_path / "int8.mlarr", tmp_path / "float32.mlarr"
+    run_example(name, ["--int8", "--output", paths[0]], monkeypatch)
+    run_example(name, ["--output", paths[1]], monkeypatch)
+    assert paths[0].stat().st_size < 0.3 * paths[1].stat().st_size
+    for narrow, wide in zip(*(mlarr_runtime.load(path)(**inputs()) for path in paths), strict=True):
+        assert narrow @ wide >= 0.98 * numpy.linalg.norm(narrow) * numpy.linalg.norm(wide)

@@ -227,12 +227,23 @@ def test_sparse_embeddings_update_only_their_rows(make):
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("resnet18_v1", 11_699_112), ("resnet50_v2", 25_595_060)]
+    ("name", "side", "count"),
+    [
+        ("resnet18_v1", 32, 11_699_112),
+        ("resnet50_v2", 32, 25_595_060),
+        ("alexnet", 224, 61_100_840),
+        ("densenet121", 224, 8_062_504),
+        ("inceptionv3", 299, 23_869_000),
+        ("mobilenet0.5", 224, 1_342_536),
+        ("mobilenetv2_1.0", 224, 3_539_136),
+        ("squeezenet1.1", 224, 1_235_496),
+        ("vgg11_bn", 32, 32_211_048),
+    ],
 )
-def test_resnets_have_the_sizes_that_mxnet_reports(name, count):
+def test_models_have_the_sizes_that_mxnet_reports(name, side, count):
     net = gluon.model_zoo.vision.get_model(name)
     net.initialize(mlarr.init.Zero())
-    assert mlarr.jit(net).lower(np.zeros((1, 3, 32, 32))).module is not None
+    assert mlarr.jit(net).lower(np.zeros((1, 3, side, side))).module is not None
     assert sum(numpy.prod(each.shape) for each in net.collect_params().values()) == count
 
 

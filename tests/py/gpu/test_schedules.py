@@ -166,3 +166,12 @@ def test_lowered_function_runs_where_its_target_allows(emulator, gpu):
         lowered.compile()(x)
     with pytest.raises(ValueError, match="compiled for sm_90, got arrays that need x86"):
         lowered.compile()(np.arange(5))
+
+
+def test_reductions_of_elements_that_fold_to_a_constant(gpu):
+    def reduce(x):
+        zeros = x - x
+        return zeros.sum(), zeros.prod(), (x < x).min(), (x == x).max(), zeros @ x
+
+    results = mlarr.jit(reduce)(np.arange(7, dtype="int16", device=gpu))
+    assert [each.item() for each in results] == [0, 0, False, True, 0]
