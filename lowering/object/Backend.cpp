@@ -1,5 +1,6 @@
 #include "lowering/object/Backend.h"
 
+#include "lowering/object/ComparisonFences.h"
 #include "lowering/object/Machine.h"
 #include "lowering/support/Target.h"
 
@@ -79,6 +80,7 @@ Backend::Backend(llvm::StringRef name, Effort effort) : effort(effort) {
 }
 
 void Backend::optimize(llvm::Module &module) {
+  ComparisonFences fences(module);
   Optimizer optimizer(machine());
   auto isLong = [](llvm::BasicBlock &block) {
     return block.size() > kLongBlock;

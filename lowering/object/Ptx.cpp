@@ -2,6 +2,7 @@
 
 #include "lowering/cpu/Services.h"
 #include "lowering/gpu/threads/Device.h"
+#include "lowering/object/ComparisonFences.h"
 #include "lowering/object/Machine.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -141,7 +142,10 @@ std::string generateDeviceCode(mlir::ModuleOp source, llvm::StringRef libdevice,
   Optimizer optimizer(machine);
   llvm::ModulePassManager passes;
   llvm::cantFail(optimizer.builder.parsePassPipeline(passes, kDevicePipeline));
-  passes.run(*module, optimizer.modules);
+  {
+    ComparisonFences fences(*module);
+    passes.run(*module, optimizer.modules);
+  }
   if (format == CodeFormat::Assembly)
     return emitMachineCode(*module, machine,
                            llvm::CodeGenFileType::AssemblyFile);

@@ -211,3 +211,25 @@ def test_bad_input_names_the_function(function, kind, message):
     with pytest.raises(kind, match=message) as caught:
         function()
     assert isinstance(caught.value, error.MXNetError)
+
+
+MAGNITUDES = {
+    "abs": lambda xp, x: abs(x),
+    "copysign": lambda xp, x: xp.copysign(x, 1),
+    "where": lambda xp, x: xp.where(x > 0, x, 0 - x),
+}
+
+
+@pytest.mark.parametrize("on_gpu", [False, True])
+@pytest.mark.parametrize("magnitude", MAGNITUDES.values(), ids=MAGNITUDES)
+def test_a_magnitude_compared_with_zero(magnitude, on_gpu, request):
+    """LLVM's optimizer would compare the signed number instead."""
+    device = request.getfixturevalue("gpu") if on_gpu else None
+    x = numpy.array([-3, -0.5, 0, 0.5, NAN, -INF], "float32")
+    for name in ("maximum", "minimum"):
+
+        def bounded(xp, x, name=name):
+            return getattr(xp, name)(magnitude(xp, x), 0)
+
+        ours = mlarr.jit(lambda x: bounded(np, x))(np.asarray(x, device=device))
+        assert_array_equal(ours.asnumpy(), bounded(numpy, x))

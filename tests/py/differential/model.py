@@ -114,7 +114,8 @@ class Value:
 
 
 def epsilon(dtype):
-    return float(ml_dtypes.finfo(dtype).eps) if is_float(dtype) else 0.0
+    """In float64 the model rounds too, and its plain sums more than mlarr's."""
+    return float(ml_dtypes.finfo(dtype).eps) * (16 if dtype == "float64" else 1)
 
 
 def peak(data):
@@ -190,6 +191,9 @@ class Model:
         if self.noise and not trust.is_exact:
             shape = result.data.shape
             error = self.noise.uniform(0.5, 1, shape) * self.noise.choice([-1, 1], shape)
+            if "foreach" in step.text:
+                # Each step of the loop rounds.
+                error *= math.sqrt(max(1, *self.values[step.reads[0]].data.shape))
             result.data += error * epsilon(step.dtype) * max(peak(result.data), 1 / 16)
 
 
