@@ -4,6 +4,7 @@ import argparse
 import collections
 import faulthandler
 import os
+import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -13,6 +14,7 @@ from differential.trials import report_on
 from emulation import LIBRARY
 
 BATCH = 100
+MOST_BYTES = 8 << 30
 
 
 def run_batch(trials):
@@ -40,6 +42,7 @@ def main():
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
     options = parser.parse_args()
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     os.environ.setdefault("MLARR_CUDA_DRIVER", str(LIBRARY))
     os.environ.setdefault("MLARR_GPU_POOL_LIMIT_MB", "0")
     failures, end = collections.Counter(), options.first + options.count

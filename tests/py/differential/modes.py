@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import math
 import re
 import tempfile
 import warnings
@@ -118,15 +117,21 @@ def on_a_gpu(program):
 
 
 def enlarged(program):
-    """The program with one size so large that its loops are shared among threads."""
+    """The program with one size doubled until its loops are shared among threads."""
     sizes = program.sizes[0]
-    dims = [dim for spec in program.inputs for dim in spec.dims if dim != 1] or ["a"]
-    data = [data_for(program.seed, spec, sizes) for spec in program.inputs]
+    dim = next((dim for spec in program.inputs for dim in spec.dims if dim != 1), "a")
     everything = dataclasses.replace(program, outputs=program.names)
-    largest = max(each.data.size for each in model.evaluate(everything, data))
-    # A product of two such axes must still fit in memory.
-    factor = min(math.ceil(2**17 / max(largest, 1)), 1500 // sizes[dims[0]])
-    return dataclasses.replace(program, sizes=[sizes | {dims[0]: sizes[dims[0]] * factor + 1}])
+    while sizes[dim] < 1000:
+        larger = sizes | {dim: 2 * sizes[dim] + 1}
+        data = [data_for(0, spec, larger) for spec in program.inputs]
+        try:
+            values = model.evaluate(everything, data)
+        except (ValueError, IndexError):
+            break
+        sizes = larger
+        if max(each.data.size for each in values) > 2**16:
+            break
+    return dataclasses.replace(program, sizes=[sizes])
 
 
 @mode()
