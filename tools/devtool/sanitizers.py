@@ -28,7 +28,8 @@ CHECKS = tuple(_TESTS)
 _SETTINGS = {
     # The interpreter frees little at its exit.
     "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
-    "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0:allocator_may_return_null=1",
+    "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0:allocator_may_return_null=1"
+    f":suppressions='{ROOT}/tests/thread-sanitizer.supp'",
 }
 
 
