@@ -233,6 +233,8 @@ Expr unfilter(const Sliding &sliding, Expr filtered, Expr weight,
     return spreadWindows(sliding, filtered, weight, sizes);
   SmallVector<AdjointAxis> axes;
   SmallVector<int64_t> kernel, before, after, ones(sliding.rank(), 1);
+  // Windows that hold only padding give places beyond the end.
+  bool overshoots = false;
   for (int64_t number = 0; number < sliding.rank(); ++number) {
     AdjointAxis axis = axes.emplace_back(AdjointAxis::of(sliding, number));
     int64_t extra = extraPlaces(sliding, number, axis.shift, sizes[number],
@@ -240,10 +242,11 @@ Expr unfilter(const Sliding &sliding, Expr filtered, Expr weight,
     kernel.push_back(axis.taps);
     before.push_back(axis.before);
     after.push_back(std::max<int64_t>(extra + axis.reach, 0));
+    overshoots |= extra + axis.reach < 0;
   }
   Expr phases = apply<FilterOp>(filtered, adjointWeight(sliding, axes, weight),
                                 kernel, ones, sliding.dilations, before, after);
-  if (ones == sliding.strides)
+  if (ones == sliding.strides && !overshoots)
     return phases;
 
   Expr places = interleavePhases(sliding, phases, weight.size(0));

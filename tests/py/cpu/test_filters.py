@@ -1,5 +1,6 @@
 """Convolutions with enough filters to run with their channels last."""
 
+import layer_references
 import numpy
 import pytest
 from filter_checks import reference, result_and_gradients
@@ -59,6 +60,35 @@ def test_three_by_three(batch, channels, filters, height, width):
 @pytest.mark.parametrize("wrap", [lambda f: f, mlarr.jit], ids=["eager", "static"])
 def test_strides_dilations_and_padding(sizes, kernel, options, wrap):
     check((2, 18, *sizes), (19, 18, *kernel), wrap, **options)
+
+
+def check_bilinear(name, image, weight, wrap, **options):
+    """The result, and each gradient along one random direction."""
+    x, w, x_step, w_step = draw(image, weight, image, weight, dtype="float64")
+
+    def model(x, w):
+        return getattr(layer_references, name)(x, w, **options)
+
+    expected = model(x, w)
+    (head,) = draw(expected.shape, dtype="float64")
+    layer = wrap(lambda x, w: getattr(npx, name)(x, w, **options))
+    y, dx, dw = result_and_gradients(layer, x, w, head)
+    assert_near(y, expected, 1e-13)
+    assert_allclose((dx.asnumpy() * x_step).sum(), (model(x_step, w) * head).sum(), rtol=1e-9)
+    assert_allclose((dw.asnumpy() * w_step).sum(), (model(x, w_step) * head).sum(), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "kernel", "options"),
+    [
+        ((20,), (4,), {"stride": 4, "adj": 3}),
+        ((20, 19), (2, 2), {"stride": 2, "adj": (0, 1)}),
+        ((21, 20), (3, 4), {"stride": 4, "adj": 3}),
+    ],
+)
+@pytest.mark.parametrize("wrap", [lambda f: f, mlarr.jit], ids=["eager", "static"])
+def test_a_deconvolution_that_ends_beyond_its_last_window(sizes, kernel, options, wrap):
+    check_bilinear("deconvolution", (1, 3, *sizes), (3, 9, *kernel), wrap, **options)
 
 
 def test_float64():
