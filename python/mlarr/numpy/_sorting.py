@@ -47,6 +47,8 @@ def sorted_along(a: ndarray, axis: int, descending: bool = False) -> ndarray:
     # A trace, and the expression of a huge array, hold both ops as it is.
     if modes.current.trace is not None or not 0 < a.size < limits.current.huge:
         return _in_order(a, axis, descending)
+    if arrays.storage_of(a):  # the program takes dense arrays
+        return _in_order(a, axis, descending)
     outer, inner = math.prod(a.shape[:axis]), math.prod(a.shape[axis + 1 :])
     lines = arrays.reshaped(a, (outer, a.shape[axis], inner)[: 2 if inner == 1 else 3])
     return arrays.reshaped(_sort_program(a.dtype, lines.ndim, descending)([lines]), a.shape)

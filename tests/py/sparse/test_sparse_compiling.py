@@ -73,6 +73,14 @@ def test_tracing_warns_of_a_fallback():
     assert_array_equal(result.asnumpy(), A.max(axis=0))
 
 
+@pytest.mark.parametrize("stype", ["csr", "row_sparse"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_sorting_falls_back_to_dense(stype, axis):
+    with pytest.warns(StorageFallbackWarning):
+        result = np.sort(stored(A, stype), axis=axis)
+    assert_array_equal(result.asnumpy(), numpy.sort(A, axis=axis))
+
+
 def test_loop_body_uses_a_sparse_matrix():
     square = A[:, :6]
 
