@@ -211,3 +211,31 @@ def test_ctrl_c_ends_a_kernel_that_would_run_for_hours():
     with interrupted_soon():
         total(1 << 38)
     assert total(2).item() == pytest.approx(numpy.sin(1))
+
+
+@pytest.mark.parametrize("shape", [(7, 5, 40), (3, 300), (300,)])
+def test_top_k_of_a_stored_huge_array_selects_in_blocks(shape):
+    host = numpy.random.default_rng(0).standard_normal(shape).astype("float32")
+    order = numpy.argsort(-host, axis=-1, kind="stable")[..., :2]
+    x = np.array(host)
+    x.attach_grad()
+    before = limits.use(limits.Limits(huge=128))
+    try:
+        with autograd.record():
+            values, positions = npx.topk(x, k=2, ret_typ="both", dtype="int64")
+        values.backward()
+    finally:
+        limits.use(before)
+    assert_array_equal(positions, order)
+    assert_array_equal(values, numpy.take_along_axis(host, order, -1))
+    assert_array_equal(x.grad, host >= values.asnumpy()[..., 1:])
+
+
+def test_top_k_keeps_no_keys_for_all_of_a_huge_input():
+    program = (
+        "import numpy; from mlarr import np, npx, profiler\n"
+        "x = np.asarray(numpy.ones((1 << 12, 1 << 16), 'int8'))\n"
+        "npx.topk(x, k=2).wait_to_read()\n"
+        "print(profiler.memory()['peak_bytes'] / x.nbytes)"
+    )
+    assert float(subprocess.check_output([sys.executable, "-c", program])) < 2

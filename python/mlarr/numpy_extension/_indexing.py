@@ -6,8 +6,9 @@ from typing import Any
 
 from mlarr import error
 from mlarr import numpy as np
-from mlarr._core import arrays, dtypes, ops
+from mlarr._core import arrays, dtypes, modes, ops
 from mlarr._core.arguments import as_axis, as_shape, as_size, check_choice
+from mlarr._deferred import cells, limits
 from mlarr._graph.size import is_one
 from mlarr.numpy import ndarray
 from mlarr.numpy._axes import apply_as, grid_around, select_in_lines, with_size
@@ -52,6 +53,29 @@ def pick(
     return np.expand_dims(picked, axis) if keepdims else picked
 
 
+def _first_positions(rows: ndarray, count: int, *, descending: bool) -> ndarray:
+    def select(part: ndarray) -> ndarray:
+        return apply_as("topk", ops.top_k, part, count=(count,), descending=descending)
+
+    if modes.current.trace is not None or not _gains_from_blocks(rows, count):
+        return select(rows)
+    matrix = arrays.reshaped(rows, (rows.size // rows.shape[-1], rows.shape[-1]))
+    step = max(limits.current.huge // rows.shape[-1], 1)
+    blocks = [select(matrix[first : first + step]) for first in range(0, len(matrix), step)]
+    return arrays.reshaped(np.concatenate(blocks), (*rows.shape[:-1], count))
+
+
+def _gains_from_blocks(rows: ndarray, count: int) -> bool:
+    """Keys take at least 4 bytes an element, which may be far more than a stored array does.
+
+    A huge result is deferred instead, and only the rows that are read get keys.
+    """
+    huge = limits.current.huge
+    if rows.size <= huge or arrays.storage_of(rows) or cells.waiting(rows) is not None:
+        return False
+    return rows.size // rows.shape[-1] * count < huge
+
+
 @nameable
 def topk(
     data: Any,
@@ -73,8 +97,7 @@ def topk(
     if count < 1:
         order = ops.argsort(lines, axis=axis, descending=not is_ascend)
     else:
-        rows = np.swapaxes(lines, axis, -1)
-        found = apply_as("topk", ops.top_k, rows, count=(count,), descending=not is_ascend)
+        found = _first_positions(np.swapaxes(lines, axis, -1), count, descending=not is_ascend)
         order = np.swapaxes(found, axis, -1)
 
     if ret_typ == "indices":
