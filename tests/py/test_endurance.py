@@ -1,8 +1,10 @@
 """What a process holds stays bounded, however long it runs."""
 
 import gc
+import multiprocessing
 import re
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -23,9 +25,7 @@ def mapping_count():
     return Path("/proc/self/maps").read_text().count("\n")
 
 
-@pytest.mark.parametrize("hybridized", [False, True])
-@pytest.mark.parametrize("steps", [2000, long_run(100_000)])
-def test_memory_is_flat_over_many_training_steps(steps, hybridized):
+def held_before_and_after(steps, hybridized):
     net = gluon.nn.HybridSequential()
     net.add(
         gluon.nn.Dense(8, "relu"), gluon.nn.BatchNorm(), gluon.nn.Dropout(0.1), gluon.nn.Dense(3)
@@ -46,7 +46,15 @@ def test_memory_is_flat_over_many_training_steps(steps, hybridized):
         gc.collect()
         return mlarr.profiler.memory()["live_bytes"], sys.getallocatedblocks(), resident_megabytes()
 
-    before, after = held_after(300), held_after(steps // 3 * 3)
+    return held_after(300), held_after(steps // 3 * 3)
+
+
+@pytest.mark.parametrize("hybridized", [False, True])
+@pytest.mark.parametrize("steps", [2000, long_run(100_000)])
+def test_memory_is_flat_over_many_training_steps(steps, hybridized):
+    # The counters cover the whole process, where what other tests left may be freed at any time.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        before, after = pool.submit(held_before_and_after, steps, hybridized).result()
     assert after[0] == before[0]
     assert after[1] < before[1] + 500
     assert after[2] < before[2] + 4
