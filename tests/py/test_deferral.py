@@ -7,6 +7,7 @@ import threading
 
 import numpy
 import pytest
+from deferring import deferring
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mlarr
@@ -219,13 +220,10 @@ def test_top_k_of_a_stored_huge_array_selects_in_blocks(shape):
     order = numpy.argsort(-host, axis=-1, kind="stable")[..., :2]
     x = np.array(host)
     x.attach_grad()
-    before = limits.use(limits.Limits(huge=128))
-    try:
+    with deferring(limits.Limits(huge=128)):
         with autograd.record():
             values, positions = npx.topk(x, k=2, ret_typ="both", dtype="int64")
         values.backward()
-    finally:
-        limits.use(before)
     assert_array_equal(positions, order)
     assert_array_equal(values, numpy.take_along_axis(host, order, -1))
     assert_array_equal(x.grad, host >= values.asnumpy()[..., 1:])

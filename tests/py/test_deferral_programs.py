@@ -2,6 +2,7 @@
 
 import numpy
 import pytest
+from deferring import deferring
 from numpy.testing import assert_array_equal
 
 from mlarr import autograd, np
@@ -106,8 +107,7 @@ class Program:
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("seed", range(6))
 def test_random_program(mode, seed):
-    before = limits.use(MODES[mode])
-    try:
+    with deferring(MODES[mode]):
         program = Program(seed)
         steps = "compute compute compute view view write write write_from_outside read forget"
         for number in range(24):
@@ -115,5 +115,3 @@ def test_random_program(mode, seed):
             getattr(program, step)()
         for array, model in program.pairs:
             assert_array_equal(array.asnumpy(), model, strict=True)
-    finally:
-        limits.use(before)

@@ -37,7 +37,7 @@ def _in_order(a: ndarray, axis: int, descending: bool) -> ndarray:
 
 @functools.cache
 def _sort_program(dtype: dtypes.DType, rank: int, descending: bool) -> Traced:
-    """Sorts axis 1 of any shape. Seeing both ops, the compiler never computes the positions."""
+    """Sorts axis 1 of any dense array. Seeing both ops, the compiler computes no positions."""
     leaves, structure = trees.flatten(((arrays.filled((2,) * rank, 0, dtype), 1, descending), {}))
     dynamic = {(0, axis): (f"size{axis}", 2) for axis in range(rank)}
     return Traced(_in_order, leaves, structure, dynamic, static_floats=False)
@@ -45,9 +45,8 @@ def _sort_program(dtype: dtypes.DType, rank: int, descending: bool) -> Traced:
 
 def sorted_along(a: ndarray, axis: int, descending: bool = False) -> ndarray:
     # A trace, and the expression of a huge array, hold both ops as it is.
-    if modes.current.trace is not None or not 0 < a.size < limits.current.huge:
-        return _in_order(a, axis, descending)
-    if arrays.storage_of(a):  # the program takes dense arrays
+    holds_both = modes.current.trace is not None or not 0 < a.size < limits.current.huge
+    if holds_both or arrays.storage_of(a):
         return _in_order(a, axis, descending)
     outer, inner = math.prod(a.shape[:axis]), math.prod(a.shape[axis + 1 :])
     lines = arrays.reshaped(a, (outer, a.shape[axis], inner)[: 2 if inner == 1 else 3])

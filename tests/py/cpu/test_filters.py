@@ -62,22 +62,6 @@ def test_strides_dilations_and_padding(sizes, kernel, options, wrap):
     check((2, 18, *sizes), (19, 18, *kernel), wrap, **options)
 
 
-def check_bilinear(name, image, weight, wrap, **options):
-    """The result, and each gradient along one random direction."""
-    x, w, x_step, w_step = draw(image, weight, image, weight, dtype="float64")
-
-    def model(x, w):
-        return getattr(layer_references, name)(x, w, **options)
-
-    expected = model(x, w)
-    (head,) = draw(expected.shape, dtype="float64")
-    layer = wrap(lambda x, w: getattr(npx, name)(x, w, **options))
-    y, dx, dw = result_and_gradients(layer, x, w, head)
-    assert_near(y, expected, 1e-13)
-    assert_allclose((dx.asnumpy() * x_step).sum(), (model(x_step, w) * head).sum(), rtol=1e-9)
-    assert_allclose((dw.asnumpy() * w_step).sum(), (model(x, w_step) * head).sum(), rtol=1e-9)
-
-
 @pytest.mark.parametrize(
     ("sizes", "kernel", "options"),
     [
@@ -88,7 +72,20 @@ def check_bilinear(name, image, weight, wrap, **options):
 )
 @pytest.mark.parametrize("wrap", [lambda f: f, mlarr.jit], ids=["eager", "static"])
 def test_a_deconvolution_that_ends_beyond_its_last_window(sizes, kernel, options, wrap):
-    check_bilinear("deconvolution", (1, 3, *sizes), (3, 9, *kernel), wrap, **options)
+    """Checks the result, and each gradient along one random direction."""
+    image, weight = (1, 3, *sizes), (3, 9, *kernel)
+    x, w, x_step, w_step = draw(image, weight, image, weight, dtype="float64")
+
+    def model(x, w):
+        return layer_references.deconvolution(x, w, **options)
+
+    expected = model(x, w)
+    (head,) = draw(expected.shape, dtype="float64")
+    layer = wrap(lambda x, w: npx.deconvolution(x, w, **options))
+    y, dx, dw = result_and_gradients(layer, x, w, head)
+    assert_near(y, expected, 1e-13)
+    assert_allclose((dx.asnumpy() * x_step).sum(), (model(x_step, w) * head).sum(), rtol=1e-9)
+    assert_allclose((dw.asnumpy() * w_step).sum(), (model(x, w_step) * head).sum(), rtol=1e-9)
 
 
 def test_float64():

@@ -1,11 +1,11 @@
 """The ways to run a program. Each raises if mlarr's answer is not the model's."""
 
-import contextlib
 import dataclasses
 import re
 import tempfile
 import warnings
 
+from deferring import deferring
 from guarded import guarded
 
 import mlarr
@@ -28,15 +28,6 @@ def mode(**features):
         return check
 
     return register
-
-
-@contextlib.contextmanager
-def deferring(chosen):
-    before = limits.use(chosen)
-    try:
-        yield
-    finally:
-        limits.use(before)
 
 
 @mode()

@@ -5,6 +5,7 @@ import pickle
 
 import numpy
 import pytest
+from deferring import deferring
 from numpy.testing import assert_allclose, assert_array_equal
 from test_devices import MAKERS
 
@@ -23,10 +24,9 @@ def is_on(array, device):
 
 
 @pytest.fixture
-def deferring():
-    before = limits.use(limits.Limits(large=4, huge=64))
-    yield
-    limits.use(before)
+def low_limits():
+    with deferring(limits.Limits(large=4, huge=64)):
+        yield
 
 
 @pytest.mark.parametrize("name", sorted(MAKERS.keys() - {"deferred"}))
@@ -132,7 +132,7 @@ def test_printing_saving_and_numpy_read_the_values(gpu, tmp_path):
         numpy.asarray(x, copy=False)
 
 
-def test_deferred_ops_fuse_on_the_gpu(gpu, emulator, deferring):
+def test_deferred_ops_fuse_on_the_gpu(gpu, emulator, low_limits):
     x = np.array(VALUES, device=gpu)
     launches = emulator.counters().launches
     y = (x * 2 + np.ones((2, 3), device=gpu)) * x
@@ -147,7 +147,7 @@ def test_a_part_of_an_array_larger_than_the_gpu_can_be_read(gpu):
     assert x[2**39].item() == 2**39 + 1
 
 
-def test_deferred_arrays_take_values_from_other_devices(gpu, deferring):
+def test_deferred_arrays_take_values_from_other_devices(gpu, low_limits):
     on_gpu, on_host = np.zeros((2, 3), device=gpu), np.zeros((2, 3))
     (np.array(VALUES) + 1).copyto(on_gpu)
     (on_gpu + 1).copyto(on_host)
