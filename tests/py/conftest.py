@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -27,6 +28,20 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if item.get_closest_marker("large"):
                 item.add_marker(pytest.mark.skip(reason="needs --large"))
+
+
+@pytest.fixture
+def live_bytes():
+    """Reads the bytes that arrays hold, while Python's collector is off.
+
+    The count covers the process. The collector would change it at any moment, by freeing what
+    earlier tests left in cycles, and would hide the cycles of this one.
+    """
+    from mlarr import profiler
+
+    gc.disable()
+    yield lambda device=None: profiler.memory(device)["live_bytes"]
+    gc.enable()
 
 
 @pytest.fixture

@@ -263,3 +263,12 @@ def test_threads_trace_and_compute_at_once():
     for thread in threads:
         thread.join()
     assert results == {n: [size * (2 * n + 1) for size in (2, 3, 5000)] for n in range(4)}
+
+
+def test_a_dropped_function_frees_what_it_captured_at_once(live_bytes):
+    def scaled_by(weight):
+        return mlarr.jit(lambda x: x * weight)
+
+    before = live_bytes()
+    assert scaled_by(np.full(1000, 2.0))(np.ones(1000)).sum() == 2000
+    assert live_bytes() == before

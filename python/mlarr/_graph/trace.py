@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -100,7 +101,9 @@ class Trace(GraphBuilder):
             return array._lazy
         if id(array) not in self.captures:
             value = self.add_input(array.dtype, array.shape, storage=storage_of(array))
-            self.captures[id(array)] = Capture(array, value, Cell(self, value, self._function))
+            # A cycle would hold the array's memory until Python's collector runs.
+            cell = Cell(weakref.proxy(self), value, self._function)
+            self.captures[id(array)] = Capture(array, value, cell)
         return self.captures[id(array)].cell
 
     def read(self, array: ndarray) -> Value:

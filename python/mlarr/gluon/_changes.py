@@ -31,17 +31,21 @@ class Versioned:
         if trace not in _reads:
             _reads[trace] = _Reads()
             trace.conditions.append(_reads[trace].are_current)
-        _reads[trace].versions[id(self)] = (self, self._version)
+        _reads[trace].versions[id(self)] = (weakref.ref(self), self._version)
 
 
 class _Reads:
     def __init__(self) -> None:
-        self.versions: dict[int, tuple[Versioned, int]] = {}
+        # Weak, because a block holds its traces.
+        self.versions: dict[int, tuple[weakref.ref[Versioned], int]] = {}
         self._checked = -1
 
     def are_current(self) -> bool:
         now = epoch
-        if self._checked != now and all(x._version == seen for x, seen in self.versions.values()):
+        if self._checked != now and all(
+            (read := reference()) is None or read._version == seen
+            for reference, seen in self.versions.values()
+        ):
             self._checked = now
         return self._checked == now
 

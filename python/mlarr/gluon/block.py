@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import importlib
 import inspect
+import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import mlarr
 from mlarr import error
@@ -180,6 +181,19 @@ class Block(StoredTree):
         print(_hooks.summary(self, inputs))
 
 
+class _WeakRun:
+    """A block's `_run`, without the cycle that would hold the parameters of a dropped block."""
+
+    def __init__(self, block: Block) -> None:
+        self._block: Callable[[], Any] = weakref.ref(block)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._block()._run(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _WeakRun, (self._block(),)
+
+
 class HybridBlock(Block):
     """A block that can be compiled as a whole.
 
@@ -201,6 +215,13 @@ class HybridBlock(Block):
         if is_builtin and "hybrid_forward" in vars(cls):
             cls._builtin_forward = vars(owner)["forward"]
             cls.forward = HybridBlock.forward  # type: ignore[method-assign]
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        if self._compiled is not None:
+            twin._compiled = Jitted(_WeakRun(twin), self._compiled._static_shapes)
+        return twin
 
     @property
     def _active(self) -> bool:
@@ -255,7 +276,7 @@ class HybridBlock(Block):
         if options.get("backend") not in _CPU_BACKENDS:
             raise error.NotImplementedError(f"hybridize: no backend {options['backend']!r}")
         is_static = bool(options.get("static_shape"))
-        self._compiled = Jitted(self._run, is_static) if active else None
+        self._compiled = Jitted(_WeakRun(self), is_static) if active else None
         super().hybridize(active, **options)
 
     def optimize_for(self, x: Any, *args: Any, **options: Any) -> None:

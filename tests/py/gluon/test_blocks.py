@@ -1,6 +1,4 @@
 import copy
-import gc
-import weakref
 
 import numpy
 import pytest
@@ -234,17 +232,34 @@ def test_mistakes_with_members_are_reported():
         block.child.parent = block
 
 
-def test_a_dropped_block_frees_its_parameters_at_once():
-    net = Old()
+@pytest.mark.parametrize("hybridized", [False, True])
+@pytest.mark.parametrize("make", [Old, lambda: gluon.rnn.GRU(2, layout="NTC")])
+def test_a_dropped_block_frees_its_parameters_at_once(make, hybridized, live_bytes, tmp_path):
+    def use():
+        net = make()
+        net.initialize()
+        net.hybridize(hybridized)
+        trainer = gluon.Trainer(net.collect_params(), "adam")
+        for batch in (2, 3):
+            with autograd.record():
+                result = net(nd.ones((batch, 1, 1)))
+            result.backward()
+            trainer.step(batch)
+        net.export(tmp_path / "net")
+
+    # The first use makes what lasts, such as the random state.
+    use()
+    before = live_bytes()
+    use()
+    assert live_bytes() == before
+
+
+def test_shallow_copy_of_a_hybridized_block_outlives_it():
+    net = nn.Dense(1, in_units=2, weight_initializer="ones")
     net.initialize()
-    net(nd.ones((1, 1)))
-    weight = weakref.ref(net.body[0].weight)
-    gc.disable()
-    try:
-        del net
-        assert weight() is None
-    finally:
-        gc.enable()
+    net.hybridize()
+    net = copy.copy(net)
+    assert net(np.ones((1, 2))).item() == 2
 
 
 def test_copy_keeps_devices_and_gradient_requests():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -35,7 +36,7 @@ class Recording(Trace):
     def __init__(self, name_for: Callable[[Operator], str | None]) -> None:
         super().__init__()
         self._name_for = name_for
-        self.recorder = self
+        self.recorder = weakref.proxy(self)
         # What operators assumed of sizes. Their nodes decide that again whenever they run.
         self.layer_guards: set[Guard] = set()
 
@@ -64,7 +65,7 @@ class Recording(Trace):
         try:
             return compute()
         finally:
-            self.recorder = self
+            self.recorder = weakref.proxy(self)
 
     def _decomposed(self, compute: Callable[[], Any], op: Operator) -> Any:
         # The ops of these in predict mode would give a graph that trains wrongly.
