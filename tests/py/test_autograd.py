@@ -1,6 +1,5 @@
 """The tape: modes, variables, higher orders, memory and threads."""
 
-import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -229,24 +228,12 @@ class Probe(autograd.Function):
         return x
 
     def backward(self, gradient):
-        self.live_bytes = live_bytes()
+        self.live_bytes = _runtime.memory()["live_bytes"]
         return gradient
 
 
-def live_bytes():
-    return _runtime.memory()["live_bytes"]
-
-
-@pytest.fixture
-def no_collector():
-    gc.collect()
-    gc.disable()
-    yield
-    gc.enable()
-
-
 @pytest.mark.parametrize("retain_graph", [False, True])
-def test_memory_is_freed_as_backward_runs(no_collector, retain_graph):
+def test_memory_is_freed_as_backward_runs(live_bytes, retain_graph):
     x, probe = np.ones(1 << 16), Probe()
     x.attach_grad()
     start = live_bytes()

@@ -7,7 +7,7 @@ from op_checks import leaves_of
 
 import mlarr
 import mlarr_runtime
-from mlarr import _runtime, aot, autograd, error, gluon, np, npx, profiler
+from mlarr import aot, autograd, error, gluon, np, npx, profiler
 from mlarr._core import arrays
 from mlarr.ndarray.numpy import _internal
 
@@ -231,7 +231,7 @@ def test_bodies_write_to_outer_arrays_but_not_to_the_callers_states(wrap):
     assert (seen.tolist(), start.item()) == ([6, 0], 0)
 
 
-def test_a_state_is_updated_in_place_and_steps_free_their_memory():
+def test_a_state_is_updated_in_place_and_steps_free_their_memory(live_bytes):
     def fill(table):
         def step(i, table):
             table[i] = i * 2
@@ -243,9 +243,9 @@ def test_a_state_is_updated_in_place_and_steps_free_their_memory():
     assert compiled(table).tolist() == [*range(0, 600, 2), *[1] * 100]
     assert_array_equal(table, 1)
     assert "memref.copy" not in compiled.lower(table).text("linalg")
-    before = _runtime.memory()["live_bytes"]
+    before = live_bytes()
     compiled(table)
-    assert _runtime.memory()["live_bytes"] == before
+    assert live_bytes() == before
 
 
 def test_only_checks_that_are_reached_raise():

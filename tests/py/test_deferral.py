@@ -20,14 +20,14 @@ HUGE = (1 << 38, 4)
 
 
 class Change:
-    """What the counters and the allocator's live bytes gain within a block."""
+    """What the counters gain within a block."""
 
     def __enter__(self):
-        self._before = profiler.counters() | profiler.memory()
+        self._before = profiler.counters()
         return self
 
     def __exit__(self, *exception):
-        after = profiler.counters() | profiler.memory()
+        after = profiler.counters()
         vars(self).update({name: after[name] - self._before[name] for name in after})
 
 
@@ -35,12 +35,13 @@ def ramp(size=LARGE):
     return np.asarray(numpy.arange(size, dtype="float32") % 7)
 
 
-def test_chain_is_one_kernel_and_stores_only_its_result():
+def test_chain_is_one_kernel_and_stores_only_its_result(live_bytes):
     a, b, c = ramp(), ramp(), ramp()
+    before = live_bytes()
     with Change() as change:
         result = np.tanh(a * b + c) * a + 1
         result.wait_to_read()
-    assert (change.launches, change.live_bytes) == (1, result.nbytes)
+    assert (change.launches, live_bytes() - before) == (1, result.nbytes)
     assert mlarr.set_deferral(False)
     try:
         with Change() as change:
@@ -134,21 +135,21 @@ def test_long_loop_bounds_the_graph_and_the_compiles(steps):
     assert change.compiles <= 4 and steps / 100 < change.launches < steps / 10
 
 
-def test_value_that_is_read_again_and_again_is_stored():
-    y = np.exp(ramp())
+def test_value_that_is_read_again_and_again_is_stored(live_bytes):
+    x = ramp()
+    y, before = np.exp(x), live_bytes()
     with Change() as change:
         totals = {y.sum().item() for _ in range(5)}
-    assert y._deferred is None or change.live_bytes >= y.nbytes
+    assert live_bytes() - before == y.nbytes
     assert (len(totals), change.launches) == (1, 6)
 
 
-def test_dead_inputs_are_not_held():
-    with Change() as change:
-        total = np.zeros(LARGE)
-        for _ in range(20):
-            total = total + ramp()
-        samples = [(ramp(4 * LARGE) * 2)[::8] for _ in range(4)]
-    assert change.live_bytes <= 5 * total.nbytes + sum(each.nbytes for each in samples)
+def test_dead_inputs_are_not_held(live_bytes):
+    before, total = live_bytes(), np.zeros(LARGE)
+    for _ in range(20):
+        total = total + ramp()
+    samples = [(ramp(4 * LARGE) * 2)[::8] for _ in range(4)]
+    assert live_bytes() - before <= 5 * total.nbytes + sum(each.nbytes for each in samples)
     assert total[1] == 20
 
 

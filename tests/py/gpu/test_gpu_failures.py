@@ -103,10 +103,10 @@ def test_a_forked_child_keeps_the_host_and_is_told_about_the_gpu(emulator):
     assert (value, parent) == ("4.0", "0 [1.0, 2.0, 3.0]")
 
 
-def test_a_kernels_check_raises_and_frees_its_memory(gpu):
+def test_a_kernels_check_raises_and_frees_its_memory(gpu, live_bytes):
     x, index = np.array([1, 2, 3], device=gpu), np.array([0, 1, 7], dtype="int64", device=gpu)
-    live = mlarr.profiler.memory(gpu)["live_bytes"]
+    live = live_bytes(gpu)
     with pytest.raises(IndexError, match="7"):
         x[index]
-    assert mlarr.profiler.memory(gpu)["live_bytes"] == live
+    assert live_bytes(gpu) == live
     numpy.testing.assert_array_equal(x[index[:2]].asnumpy(), [1, 2])

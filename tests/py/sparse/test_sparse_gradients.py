@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sparse_samples import host_matrix, no_fallback, stored
 
 import mlarr
-from mlarr import autograd, gluon, nd, np, npx, profiler
+from mlarr import autograd, gluon, nd, np, npx
 
 RNG = numpy.random.default_rng(0)
 A, B, W = host_matrix(RNG), host_matrix(RNG), host_matrix(RNG, (9, 4), 1)
@@ -125,7 +125,7 @@ def test_sampled_product_and_its_gradients_cost_their_entries():
 
 
 @pytest.mark.parametrize("hybridize", [False, True])
-def test_embedding_step_neither_copies_nor_builds_a_table(hybridize):
+def test_embedding_step_neither_copies_nor_builds_a_table(hybridize, live_bytes):
     rows = 1 << 18
     layer = gluon.nn.Embedding(rows, 8, sparse_grad=True)
     layer.initialize(mlarr.init.One())
@@ -136,11 +136,11 @@ def test_embedding_step_neither_copies_nor_builds_a_table(hybridize):
     table.wait_to_read()
     address = mlarr._runtime.address(table)
     backward(layer, np.array([5, rows - 1, 5], dtype="int64"))
-    live = profiler.memory()["live_bytes"]
+    live = live_bytes()
     trainer.step(1)
     assert layer.weight.grad().data.shape == (2, 8)
     assert mlarr._runtime.address(table) == address
-    assert profiler.memory()["live_bytes"] < live + table.nbytes // 8
+    assert live_bytes() < live + table.nbytes // 8
     assert table[[5, 6, rows - 1], 0].tolist() == [0.25, 1, 0.5]
 
 
