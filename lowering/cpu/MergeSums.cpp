@@ -4,6 +4,7 @@
 #include "lowering/cpu/Passes.h"
 #include "lowering/linalg/NestBuilder.h"
 
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -17,8 +18,9 @@ namespace mlarr {
 
 namespace {
 
-/// The accumulators of more would not fit in registers.
-constexpr unsigned kMaxSums = 4;
+/// The accumulators of more would not fit in registers. Those of sums across
+/// rows are in memory, and there is room for the taps of a depthwise filter.
+constexpr unsigned kMaxSums = 4, kMaxSumsAcrossRows = 9;
 /// How many generics back to look, which keeps the pass linear.
 constexpr int kMaxDistance = 8;
 
@@ -47,12 +49,19 @@ bool visitOneTensorAlike(linalg::GenericOp a, linalg::GenericOp b) {
   if (a.getIteratorTypes() != b.getIteratorTypes() ||
       a.getIndexingMapsArray().back() != b.getIndexingMapsArray().back())
     return false;
+  SmallVector<int64_t> extents = a.getStaticLoopRanges();
+  if (extents != b.getStaticLoopRanges())
+    return false;
+  auto spans = [&](AffineMap map) {
+    return llvm::all_of(llvm::seq(a.getNumLoops()), [&](unsigned loop) {
+      return extents[loop] == 1 || map.isFunctionOfDim(loop);
+    });
+  };
   for (OpOperand *first : a.getDpsInputOperands())
     for (OpOperand *second : b.getDpsInputOperands())
       if (AffineMap map = a.getMatchingIndexingMap(first);
           map == b.getMatchingIndexingMap(second) &&
-          isSameTensor(first->get(), second->get()) &&
-          getUnusedDimsBitVector({map}).none())
+          isSameTensor(first->get(), second->get()) && spans(map))
         return true;
   return false;
 }
@@ -113,6 +122,10 @@ void mergeInto(linalg::GenericOp first, linalg::GenericOp second) {
 }
 
 void mergeWithEarlierSum(linalg::GenericOp sum) {
+  unsigned mostSums =
+      linalg::isParallelIterator(sum.getIteratorTypesArray().back())
+          ? kMaxSumsAcrossRows
+          : kMaxSums;
   int distance = 0;
   for (Operation *op = sum->getPrevNode();
        op && distance < kMaxDistance && isMemoryEffectFree(op);
@@ -121,7 +134,7 @@ void mergeWithEarlierSum(linalg::GenericOp sum) {
     distance += bool(earlier);
     SetVector<Operation *> preparations;
     if (!earlier || !isFloatSum(earlier) ||
-        earlier.getNumResults() == kMaxSums ||
+        earlier.getNumResults() == mostSums ||
         !visitOneTensorAlike(earlier, sum) ||
         !collectPreparations(sum, earlier, preparations))
       continue;

@@ -8,6 +8,8 @@
 #include "lowering/cpu/generics/Schedules.h"
 #include "lowering/cpu/generics/Tiling.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 using namespace mlir;
 
 namespace mlarr {
@@ -22,6 +24,10 @@ constexpr int64_t kMinRowsPerTile = 256;
 constexpr int64_t kEnoughTiles = 64;
 /// The rows that such a tile reads side by side; as many as L1 has ways.
 constexpr int64_t kRowsPerPass = 8;
+/// A body that computes so many positions takes one row at a time instead.
+constexpr unsigned kManyReads = 4;
+/// Keeps the states of one column out of each other's cache sets.
+constexpr int64_t kStateSlack = 40;
 /// A body up to this cost waits for the latency of a single accumulator.
 constexpr int64_t kLatencyBoundCost = 8;
 
@@ -116,7 +122,8 @@ private:
               rowsHolding(elements, nest, elements, 4 * analysis.lanes)};
     Val rows = rowsHolding(elements, nest, kColumnsPerTile, analysis.lanes);
     Val total = productOf(e, nest.extents());
-    rows = max(rows, total / (kColumnsPerTile * kEnoughTiles));
+    Val columns = max(min(nest.inner().extent, kColumnsPerTile), 1);
+    rows = max(rows, total / (columns * kEnoughTiles));
     // Positions within a tile have 32 bits.
     return {nest, kColumnsPerTile, min(max(rows, kMinRowsPerTile), INT32_MAX)};
   }
@@ -158,8 +165,8 @@ private:
     Vals initial = accumulator.initial(lanes);
     SmallVector<Value> states;
     for (Val state : initial)
-      states.push_back(
-          allocateOnStack(e, state.elementType(), kColumnsPerTile));
+      states.push_back(allocateOnStack(e, state.elementType(),
+                                       kColumnsPerTile + kStateSlack));
     e.loop(0, columns.end - columns.begin, std::max<int64_t>(lanes, 1),
            [&](Val column) { store(initial, states, column); });
 
@@ -167,27 +174,37 @@ private:
     bool hasRows = spans.size() > 1;
     Span allRows =
         hasRows ? spans.drop_back().back() : Span{e.index(0), e.index(1)};
-    // Adds a few rows to the states for each time that it loads them.
-    auto addRows = [&](ArrayRef<Val> outer, ArrayRef<Span> rows) {
+    auto update = [&](function_ref<Vals(const Chunk &, Vals)> next) {
       forEachChunk(nest, nest.inner(), columns, lanes, [&](const Chunk &chunk) {
-        auto addRow = [&](ArrayRef<Val> row, Vals state) {
-          Vals elements =
-              Row(nest, analysis, row).evaluate(accumulator.elements, chunk);
-          Val position = hasRows ? row.back() : allRows.begin;
-          return accumulator.add(state, elements,
-                                 positionIn(allRows, position));
-        };
         Val column = chunk.position - columns.begin;
-        store(forEachPoint(outer, rows, load(states, column, lanes), addRow),
-              states, column);
+        store(next(chunk, load(states, column, lanes)), states, column);
       });
     };
-    if (!hasRows) {
-      addRows(at, {});
+    auto add = [&](Row &row, Val position, const Chunk &chunk, Vals state) {
+      return accumulator.add(state, row.evaluate(accumulator.elements, chunk),
+                             positionIn(allRows, position));
+    };
+    if (!hasRows ||
+        llvm::hasNItemsOrMore(nest.op.getBody()->getOps<memref::LoadOp>(),
+                              kManyReads)) {
+      forEachPoint(at, spans.drop_back(), [&](ArrayRef<Val> outer) {
+        Row row(nest, analysis, outer);
+        update([&](const Chunk &chunk, Vals state) {
+          return add(row, hasRows ? outer.back() : allRows.begin, chunk, state);
+        });
+      });
     } else {
+      // Adds a few rows to the states for each time that it loads them.
       forEachPoint(at, spans.drop_back(2), [&](ArrayRef<Val> outer) {
         e.loop(allRows.begin, allRows.end, kRowsPerPass, [&](Val first) {
-          addRows(outer, Span{first, min(first + kRowsPerPass, allRows.end)});
+          Span rows{first, min(first + kRowsPerPass, allRows.end)};
+          update([&](const Chunk &chunk, Vals loaded) {
+            return forEachPoint(
+                outer, rows, loaded, [&](ArrayRef<Val> position, Vals state) {
+                  Row row(nest, analysis, position);
+                  return add(row, position.back(), chunk, state);
+                });
+          });
         });
       });
     }

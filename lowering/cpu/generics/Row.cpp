@@ -2,6 +2,7 @@
 
 #include "lowering/cpu/Buffers.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -9,6 +10,9 @@ using namespace mlir;
 
 namespace mlarr {
 namespace {
+
+/// How far ahead to ask for what a masked load will read.
+constexpr int64_t kMaskedBytesAhead = 1024;
 
 /// The operands of the op behind `value`, and what its regions capture.
 SmallVector<Value> inputsOf(Value value) {
@@ -176,8 +180,10 @@ void Row::emitVector(Value value, const Chunk &chunk, Cache &cache) {
         *step ? first + e.iota(value.getType(), chunk.lanes) * *step : first;
   } else if (auto element = dyn_cast<BlockArgument>(value)) {
     unsigned operand = element.getArgNumber();
-    cache[value] = chunk.loadStrided(nest.buffers[operand],
-                                     operandOffset(operand, chunk.position),
+    Val offset = operandOffset(operand, chunk.position);
+    if (!nest.isStrided(operand))
+      prefetchIfMasked(element, nest.buffers[operand], offset, chunk);
+    cache[value] = chunk.loadStrided(nest.buffers[operand], offset,
                                      *nest.inner().strides[operand]);
   } else if (auto load = value.getDefiningOp<memref::LoadOp>()) {
     cache[value] = vectorLoad(load, chunk, cache);
@@ -186,6 +192,18 @@ void Row::emitVector(Value value, const Chunk &chunk, Cache &cache) {
   } else {
     cloneVectorOp(value.getDefiningOp(), chunk, cache);
   }
+}
+
+/// With AVX-512, LLVM turns a load that is only selected into a masked one, and
+/// from those the processor foresees no stream.
+void Row::prefetchIfMasked(Value element, Value buffer, Val offset,
+                           const Chunk &chunk) const {
+  if (nest.target.vectorBits >= 512 && element.hasOneUse() &&
+      isa<arith::SelectOp>(*element.user_begin()))
+    prefetch(buffer,
+             offset + kMaskedBytesAhead /
+                          itemSizeOf(cast<MemRefType>(buffer.getType())),
+             chunk.lanes);
 }
 
 Val Row::vectorLoad(memref::LoadOp load, const Chunk &chunk, Cache &cache) {
@@ -249,6 +267,8 @@ void Row::cloneInLanes(Operation *op, const Chunk &chunk, Cache &cache) {
 Val Row::linearLoad(memref::LoadOp load, const Chunk &chunk) {
   Value buffer = nest.indexedBuffers.at(load.getMemRef()).flat;
   Val first = loadOffset(load, chunk.position);
+  if (analysis.ofAddress(load).step == 1)
+    prefetchIfMasked(load, buffer, first, chunk);
   if (std::optional<int64_t> step = analysis.ofAddress(load).step)
     return chunk.loadStrided(buffer, first, e.index(*step));
   // The step of a slice may be an argument, and is then usually 1.

@@ -36,6 +36,8 @@ private:
   void emitVector(mlir::Value value, const Chunk &chunk, Cache &cache);
   void cloneVectorOp(mlir::Operation *op, const Chunk &chunk, Cache &cache);
   void cloneInLanes(mlir::Operation *op, const Chunk &chunk, Cache &cache);
+  void prefetchIfMasked(mlir::Value element, mlir::Value buffer, Val offset,
+                        const Chunk &chunk) const;
   Val vectorLoad(mlir::memref::LoadOp load, const Chunk &chunk, Cache &cache);
   Val linearLoad(mlir::memref::LoadOp load, const Chunk &chunk);
   Val clampedLoad(mlir::memref::LoadOp load, const Chunk &chunk);

@@ -22,39 +22,108 @@ WindowsOp windowsBehind(Value value, int depth = 4) {
   return nullptr;
 }
 
-/// A few taps are quicker as the terms of one elementwise op.
-template <typename Op, typename Combine>
-Exprs writeOutTaps(Op op, const Exprs &in) {
-  Expr x = in[0];
+/// The axes of taps in `x`, if it is computed from windows.
+SmallVector<int64_t> tapAxesOf(Expr x) {
   WindowsOp windows = windowsBehind(x);
   if (!windows || windows.getType().getRank() != x.rank())
     return {};
   Sliding sliding(windows);
   SmallVector<int64_t> axes =
       sliding.tapAxes({x.builder(), windows.getInput()});
-  int64_t count = computeProduct(sliding.kernel);
   // Vectors run along the last axis, so it must not skip elements.
-  if (op.getAxes() != Axes(axes) || sliding.strides.back() != 1 ||
-      count > kMaxWrittenTaps ||
+  if (sliding.strides.back() != 1 ||
       x.type().getShape().slice(axes[0], axes.size()) != sliding.kernel)
     return {};
+  return axes;
+}
 
-  x = widened(x);
+ArrayRef<int64_t> kernelAlong(Expr x, Axes axes) {
+  return x.type().getShape().slice(axes[0], axes.size());
+}
+
+bool hasFewTaps(Expr x, Axes axes) {
+  return computeProduct(kernelAlong(x, axes)) <= kMaxWrittenTaps;
+}
+
+/// A slice of `x` for each place along `axes`.
+Exprs sliceTaps(Expr x, Axes axes) {
+  ArrayRef<int64_t> kernel = kernelAlong(x, axes);
   StridedWindow window = wholeOf(x);
-  Expr total;
-  for (int64_t tap = 0; tap < count; ++tap) {
-    for (auto [axis, place] : llvm::zip_equal(
-             axes, delinearize(tap, computeStrides(sliding.kernel)))) {
+  Exprs taps;
+  for (int64_t tap = 0; tap < computeProduct(kernel); ++tap) {
+    for (auto [axis, place] :
+         llvm::zip_equal(axes, delinearize(tap, computeStrides(kernel)))) {
       window.offsets[axis] = x.builder().getIndexAttr(place);
       window.sizes[axis] = x.builder().getIndexAttr(1);
     }
-    Expr term = slice(x, window);
-    total = total ? apply<Combine>(total, term) : term;
+    taps.push_back(slice(x, window));
   }
+  return taps;
+}
+
+/// A few taps are quicker as the terms of one elementwise op. Of more, those
+/// along the last axes are.
+template <typename Op, typename Combine>
+Exprs writeOutTaps(Op op, const Exprs &in) {
+  SmallVector<int64_t> axes = tapAxesOf(in[0]);
+  if (axes.empty() || op.getAxes() != Axes(axes))
+    return {};
+  Axes written = axes;
+  while (!written.empty() && !hasFewTaps(in[0], written))
+    written = written.drop_front();
+  bool leavesTaps = written.size() < axes.size();
+  if (written.empty() ||
+      (leavesTaps && computeProduct(kernelAlong(in[0], written)) == 1))
+    return {};
+
+  Expr total;
+  for (Expr term : sliceTaps(widened(in[0]), written))
+    total = total ? apply<Combine>(total, term) : term;
+  if (leavesTaps)
+    return {apply<Op>(total, axes, op.getKeepdims())};
   Sizes shape = total.shape();
   if (!op.getKeepdims())
     shape.erase(&shape[axes.front()], &shape[axes.back()] + 1);
   return {reshape(total, shape)};
+}
+
+/// The gradient of a depthwise weight. `mlarr-merge-sums` computes the sums of
+/// all taps in one pass.
+Exprs sumTapByTap(SumOp op, const Exprs &in) {
+  SmallVector<int64_t> taps = tapAxesOf(in[0]);
+  Axes axes = op.getAxes();
+  if (taps.empty() || taps[0] != 1 || !hasFewTaps(in[0], taps) ||
+      std::ssize(taps) * 2 + 1 != in[0].rank())
+    return {};
+  auto pixels = llvm::to_vector(llvm::seq(taps.back() + 1, in[0].rank() - 1));
+  pixels.insert(pixels.begin(), 0);
+  auto product = in[0].value().getDefiningOp<MultiplyOp>();
+  if (axes != Axes(pixels) || !product)
+    return {};
+  Value windows = product->getOperand(0), factor = product->getOperand(1);
+  if (factor.getDefiningOp<WindowsOp>())
+    std::swap(windows, factor);
+  if (auto repeated = factor.getDefiningOp<BroadcastToOp>())
+    factor = repeated.getInput();
+  Expr cotangent(in[0].builder(), factor);
+  auto isRepeated = [&](int64_t axis) {
+    return cotangent.type().getDimSize(axis) == 1;
+  };
+  if (windows.getType() != in[0].type() || cotangent.rank() != in[0].rank() ||
+      !windows.getDefiningOp<WindowsOp>() || !llvm::all_of(taps, isRepeated))
+    return {};
+
+  // Only sums that read one tensor whole are merged, so it is not sliced.
+  Exprs sums;
+  for (Expr tap : sliceTaps({in[0].builder(), windows}, taps))
+    sums.push_back(apply<SumOp>(widened(tap * cotangent), axes, true));
+  Sizes shape;
+  for (int64_t axis = 0; axis < in[0].rank(); ++axis)
+    if (!llvm::is_contained(axes, axis))
+      shape.push_back(in[0].size(axis));
+    else if (op.getKeepdims())
+      shape.push_back(in[0].builder().getIndexAttr(1));
+  return {reshape(concatenate(sums, 0), shape)};
 }
 
 /// With the channels last, a sum for each tap would read the whole batch for
@@ -75,6 +144,8 @@ Exprs sumImageByImage(SumOp op, const Exprs &in) {
 
 Exprs sumWindows(SumOp op, const Exprs &in) {
   Exprs written = writeOutTaps<SumOp, AddOp>(op, in);
+  if (written.empty())
+    written = sumTapByTap(op, in);
   return written.empty() ? sumImageByImage(op, in) : written;
 }
 

@@ -12,6 +12,8 @@ namespace {
 /// What estimates assume for a dynamic size.
 constexpr double kTypicalSize = 1024;
 constexpr int kSlowOpCost = 4, kFunctionCost = 20;
+/// From this length on, the vectors of a row outweigh the scalars before them.
+constexpr int64_t kLongRow = 32;
 
 double estimateCount(ArrayRef<int64_t> shape) {
   double count = 1;
@@ -74,6 +76,25 @@ int costOf(Operation *op) {
       isa<ArithDialect>(op->getDialect()) ||
       isa<AbsFOp, CopySignOp, CeilOp, FloorOp, TruncOp, RoundEvenOp>(op);
   return isSimple ? 1 : kFunctionCost;
+}
+
+bool choosesWholeRows(linalg::GenericOp op) {
+  using namespace arith;
+  auto isColumn = [&](Value position) {
+    auto index = position.getDefiningOp<linalg::IndexOp>();
+    return index && index.getDim() + 1 == op.getNumLoops();
+  };
+  return llvm::all_of(
+      op.getBody()->without_terminator(), [&](Operation &inner) {
+        if (auto extract = dyn_cast<tensor::ExtractOp>(inner))
+          return !extract.getIndices().empty() &&
+                 isColumn(extract.getIndices().back());
+        if (isa<linalg::IndexOp, ConstantOp, SelectOp, AndIOp>(inner))
+          return true;
+        return isa<AddIOp, SubIOp, MinSIOp, MaxSIOp, CmpIOp>(inner) &&
+               inner.getOperand(0).getType().isIndex() &&
+               llvm::none_of(inner.getOperands(), isColumn);
+      });
 }
 
 bool readsInNestedRegion(linalg::GenericOp op) {
@@ -172,6 +193,9 @@ std::unique_ptr<Body> Body::describe(linalg::GenericOp op) {
            readsElementsOnce(extract) ? std::min(share, 1.0) : share});
     }
   }
+  body->choosesRows = !shape.empty() &&
+                      estimateCount(shape.back()) >= kLongRow &&
+                      choosesWholeRows(op);
   return body;
 }
 

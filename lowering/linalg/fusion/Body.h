@@ -34,6 +34,9 @@ struct Body {
   llvm::SmallVector<int> countedLoops;
   /// The number of ops, and the work for one element in simple ops.
   int size = 1, cost = 0;
+  /// Whether it only chooses long rows by their positions, as padding does when
+  /// the channels are last. Its cost then falls on each row, not each element.
+  bool choosesRows = false;
 };
 
 /// The sizes that made `tensor`; null where an axis is dynamic and they do not

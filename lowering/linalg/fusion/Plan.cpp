@@ -22,6 +22,9 @@ constexpr int kCheapCost = 6, kCheapStreams = 2;
 /// Work as slow as a division is not repeated this often.
 constexpr int kDivisionCost = 4;
 constexpr double kOftenRepeated = 64;
+/// Padding is cheaper to repeat than to store, for as many taps as are written
+/// out.
+constexpr double kMaxShareOfRows = 9;
 /// Dividing to find positions pays only where few elements are needed.
 constexpr double kMaxShareToDivide = 0.125;
 /// A huge tensor is computed up to this many times, in nests that may exceed
@@ -326,6 +329,7 @@ private:
         effort.isCheap() && (effort.cost < kDivisionCost || isHuge(body) ||
                              llvm::none_of(demands, repeatsInInnermostLoop));
     bool isWorthInlining = body.isCopy() || isCheap ||
+                           (body.choosesRows && share <= kMaxShareOfRows) ||
                            share <= (isHuge(body) ? kMaxHugeShare : 1 + 1e-9);
     if (!isTurnedOften(body, demands) &&
         (effort.isTrivial() ||

@@ -46,7 +46,7 @@ func.func @short_rows(%x: memref<?x24xi32>, %y: memref<?xi32>) {
 
 // Vectors follow the input's memory, whatever the order of the iterators.
 // CHECK-LABEL: @columns
-// CHECK: memref.alloca() {{.*}} : memref<1024xf64>
+// CHECK: memref.alloca() {{.*}} : memref<1064xf64>
 // CHECK-NOT: vector.from_elements
 // CHECK: vector.load {{.*}} vector<16xf32>
 func.func @columns(%x: memref<100x64xf32>, %y: memref<64xf32>) {

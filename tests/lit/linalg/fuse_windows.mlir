@@ -1,6 +1,8 @@
 // RUN: mlarr-opt %s --mlarr-graph-pipeline --mlarr-linalg-pipeline | FileCheck %s
 // RUN: mlarr-opt %s --mlarr-graph-pipeline --mlarr-linalg-pipeline \
 // RUN:   --mlarr-loops-pipeline=target=x86-64-v3 | FileCheck %s --check-prefix=LOOPS
+// RUN: mlarr-opt %s --mlarr-graph-pipeline --mlarr-linalg-pipeline --mlarr-merge-sums \
+// RUN:   | FileCheck %s --check-prefix=MERGED
 
 // At stride 1, windows are read as whole vectors.
 // LOOPS-LABEL: @costly_producer
@@ -51,4 +53,24 @@ func.func @few_taps(%x: tensor<2x9x16xf32>) -> tensor<2x9x16xf32> {
   %dx = mlarr.gradient of (%y) with (%one) for (%x)
     : (tensor<2x4x16xf32>), (tensor<2x4x16xf32>), (tensor<2x9x16xf32>) -> (tensor<2x9x16xf32>)
   return %dx : tensor<2x9x16xf32>
+}
+
+// The padding of long rows is not stored, and one pass sums for all taps.
+// MERGED-LABEL: @depthwise_weight_gradient
+// MERGED-NOT: linalg.generic
+// MERGED: :3 = linalg.generic {{.*}}"reduction"
+// MERGED-NOT: "reduction"
+func.func @depthwise_weight_gradient(%x: tensor<2x100x64xf32>, %w: tensor<64x1x3xf32>,
+                                     %dy: tensor<2x100x64xf32>) -> tensor<64x1x3xf32> {
+  %first = mlarr.transpose %x {axes = array<i64: 0, 2, 1>}
+    : (tensor<2x100x64xf32>) -> tensor<2x64x100xf32>
+  %y = mlarr.convolution %first, %w {
+    kernel = array<i64: 3>, strides = array<i64: 1>, dilations = array<i64: 1>,
+    pad_before = array<i64: 1>, pad_after = array<i64: 1>, groups = 64
+  } : (tensor<2x64x100xf32>, tensor<64x1x3xf32>) -> tensor<2x64x100xf32>
+  %last = mlarr.transpose %y {axes = array<i64: 0, 2, 1>}
+    : (tensor<2x64x100xf32>) -> tensor<2x100x64xf32>
+  %dw = mlarr.gradient of (%last) with (%dy) for (%w)
+    : (tensor<2x100x64xf32>), (tensor<2x100x64xf32>), (tensor<64x1x3xf32>) -> (tensor<64x1x3xf32>)
+  return %dw : tensor<64x1x3xf32>
 }

@@ -173,16 +173,19 @@ def test_an_input_gradient_that_would_mostly_multiply_zeros(sizes, kernel, optio
         ((5, 5), {"pad": 2}),
     ],
 )
-def test_depthwise_with_channels_last(kernel, options):
-    x, w = draw((2, 11, 9, 10), (11, 1, *kernel))
-    diagonal = numpy.eye(11)[..., None, None]
-    (head,) = draw(reference(x, w * diagonal, **options)[0].shape)
-    y, dx, dw = reference(x, w * diagonal, head, **options)
-
+@pytest.mark.parametrize("channels", [11, 37], ids=["stored padding", "fused padding"])
+def test_depthwise_with_channels_last(kernel, options, channels):
     @mlarr.jit
     def convolve(x, w):
-        return npx.convolution(x, w, num_group=11, layout="NHWC", **options)
+        return npx.convolution(x, w, num_group=channels, layout="NHWC", **options)
 
-    actual = result_and_gradients(convolve, *(numpy.moveaxis(a, 1, -1) for a in (x, w, head)))
-    for ours, expected in zip(actual, (y, dx, (dw * diagonal).sum(1, keepdims=True)), strict=True):
-        assert_near(ours, numpy.moveaxis(expected, 1, -1), 1e-6)
+    diagonal = numpy.eye(channels)[..., None, None]
+    # The second has dynamic sizes, and pixels for several tiles.
+    for batch, height, width in ((2, 9, 10), (3, 50, 47)):
+        x, w = draw((batch, channels, height, width), (channels, 1, *kernel))
+        (head,) = draw(reference(x, w * diagonal, **options)[0].shape)
+        y, dx, dw = reference(x, w * diagonal, head, **options)
+        dw = (dw * diagonal).sum(1, keepdims=True)
+        actual = result_and_gradients(convolve, *(numpy.moveaxis(a, 1, -1) for a in (x, w, head)))
+        for ours, expected in zip(actual, (y, dx, dw), strict=True):
+            assert_near(ours, numpy.moveaxis(expected, 1, -1), 1e-6)
