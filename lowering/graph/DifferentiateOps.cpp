@@ -1,5 +1,6 @@
 #include "dialect/derivatives/Vjp.h"
 #include "dialect/rules/Error.h"
+#include "lowering/graph/Cotangents.h"
 #include "lowering/graph/Passes.h"
 #include "lowering/graph/Traversal.h"
 
@@ -31,24 +32,6 @@ Expr fitTo(Expr grad, Value primal) {
   return withType(castTo(grad, dtypeOfTensor(primal)), type);
 }
 
-/// The gradient of a read is a write into zeros. Writing into the total instead
-/// keeps many small reads of one tensor from each costing its whole size.
-Expr addGradients(Expr total, Expr grad) {
-  ImplicitLocOpBuilder &builder = total.builder();
-  if (auto write = grad.value().getDefiningOp<UpdateOp>();
-      write && uniformValue(write.getInput()) == 0) {
-    StridedWindow window = windowOf(write);
-    Expr sum = slice(total, window) + Expr(builder, write.getValues());
-    return update(total, sum, window);
-  }
-  if (auto write = grad.value().getDefiningOp<ScatterOp>();
-      write && write.getAccumulate() && uniformValue(write.getInput()) == 0)
-    return scatter(total, {builder, write.getValues()},
-                   asExprs(builder, write.getIndices()), write.getAxis(),
-                   /*accumulate=*/true, write.getMode());
-  return total + grad;
-}
-
 /// The first variable's `watch`, if all are in one block. No op before it can
 /// depend on a variable.
 Operation *firstWatch(ValueRange variables) {
@@ -74,13 +57,13 @@ public:
     for (auto [output, seed] :
          llvm::zip(request.getOutputs(), request.getCotangents()))
       if (active.contains(output))
-        accumulate(output, withType({builder, seed}, output.getType()));
+        cotangents.add(output, withType({builder, seed}, output.getType()));
     for (Operation *op : llvm::reverse(activeOps))
       pullBack(op);
 
     builder.setLoc(request.getLoc());
     return llvm::map_to_vector(request.getVariables(), [&](Value variable) {
-      Expr grad = cotangents.lookup(variable);
+      Expr grad = cotangents.of(variable);
       return (grad ? grad : zerosLike({builder, variable})).value();
     });
   }
@@ -122,7 +105,7 @@ private:
   void pullBack(Operation *op) {
     Exprs incoming;
     for (Value result : op->getResults())
-      incoming.push_back(cotangents.lookup(result));
+      incoming.push_back(cotangents.of(result));
     if (llvm::none_of(incoming, [](Expr grad) { return bool(grad); }))
       return;
 
@@ -136,19 +119,13 @@ private:
     Grads grads = rule.pullBack(vjp);
     for (auto [input, wanted, grad] : llvm::zip(vjp.inputs, vjp.wanted, grads))
       if (wanted && grad)
-        accumulate(input, fitTo(grad, input));
-  }
-
-  void accumulate(Value primal, Expr grad) {
-    Expr &total = cotangents[primal];
-    total = total ? addGradients(total, grad) : grad;
+        cotangents.add(input, fitTo(grad, input));
   }
 
   ImplicitLocOpBuilder &builder;
   GradientOp request;
   DenseSet<Value> active;
-  /// A value without an entry has a cotangent of zero.
-  DenseMap<Value, Expr> cotangents;
+  Cotangents cotangents;
 };
 
 Expansion expandGradient(ImplicitLocOpBuilder &builder, Operation *op) {

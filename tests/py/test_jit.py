@@ -272,3 +272,27 @@ def test_a_dropped_function_frees_what_it_captured_at_once(live_bytes):
     before = live_bytes()
     assert scaled_by(np.full(1000, 2.0))(np.ones(1000)).sum() == 2000
     assert live_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [numpy.s_[:, 4:], numpy.s_[:, :1], numpy.s_[:, 1:4]],
+        [slice(0, 2), slice(2, 3), slice(3, 3), slice(3, 4)],
+        [slice(0, 2), slice(3, 4)],
+        [slice(0, 3), slice(2, 3), slice(3, 4)],
+        [slice(0, 2), slice(0, 2)],
+        [slice(0, 4, 2), slice(2, 4)],
+        [numpy.s_[:2, :3], numpy.s_[2:, 3:]],
+        [numpy.s_[:2], numpy.s_[:, 2:]],
+    ],
+    ids=["split", "empty part", "gap", "overlap", "twice", "stride", "corners", "two axes"],
+)
+def test_gradients_of_slices_add_up(parts):
+    def loss(x):
+        return sum((x[part] * x[part]).sum() * (number + 1) for number, part in enumerate(parts))
+
+    x, expected = ramp(4, 6), numpy.zeros((4, 6))
+    for number, part in enumerate(parts):
+        expected[part] += 2 * (number + 1) * x[part]
+    assert_array_equal(mlarr.jit(mlarr.grad(loss))(x), expected)

@@ -111,3 +111,17 @@ func.func @many_reads(%x: tensor<100xf32>, %g: tensor<2xf32>) -> tensor<100xf32>
       : (tensor<2xf32>), (tensor<2xf32>), (tensor<100xf32>) -> (tensor<100xf32>)
   return %dx : tensor<100xf32>
 }
+
+// Slices that split a tensor need no zeros, in whatever order they come.
+// CHECK-LABEL: func @split
+// CHECK-SAME: %[[FIRST:[^:]*]]: tensor<4x2xf32>, %[[SECOND:[^:]*]]: tensor<4x3xf32>
+// CHECK: %[[JOINED:.*]] = mlarr.concatenate %[[FIRST]], %[[SECOND]] {axis = 1
+// CHECK-NEXT: return %[[JOINED]]
+func.func @split(%da: tensor<4x2xf32>, %db: tensor<4x3xf32>, %x: tensor<4x5xf32>) -> tensor<4x5xf32> {
+  %a = mlarr.slice %x [0, 0] [4, 2] [1, 1] : tensor<4x5xf32> -> tensor<4x2xf32>
+  %b = mlarr.slice %x [0, 2] [4, 3] [1, 1] : tensor<4x5xf32> -> tensor<4x3xf32>
+  %dx = mlarr.gradient of (%b, %a) with (%db, %da) for (%x)
+      : (tensor<4x3xf32>, tensor<4x2xf32>), (tensor<4x3xf32>, tensor<4x2xf32>), (tensor<4x5xf32>)
+      -> (tensor<4x5xf32>)
+  return %dx : tensor<4x5xf32>
+}
