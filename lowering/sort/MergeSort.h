@@ -34,6 +34,9 @@ using Stage = llvm::function_ref<void(const Part &)>;
 void sortRows(mlir::Type item, Val rows, Val length, Stage pack,
               llvm::ArrayRef<Stage> finish);
 
+/// Defines `kSortElements`.
+void defineElementSort(Emitter &e, mlir::Type element);
+
 /// Defines `kFirstPositions`.
 void defineSelection(Emitter &e, mlir::Type key);
 

@@ -16,61 +16,13 @@ using conversion::forEachVector;
 using conversion::loadLanes;
 
 std::string symbolOf(StringRef name, Type key) {
-  return ("mlarr.sort." + name + ".i" + Twine(key.getIntOrFloatBitWidth()))
+  return ("mlarr.sort." + name + (key.isInteger() ? ".i" : ".f") +
+          Twine(key.getIntOrFloatBitWidth()))
       .str();
 }
 
 MemRefType flatType(Type element) {
   return MemRefType::get({ShapedType::kDynamic}, element);
-}
-
-void copyItems(Val from, Val source, Val to, Val target, Val count) {
-  forEachVector(count, from.elementType(), [&](Val at, int64_t lanes) {
-    from.emitter().store(loadLanes(from, source + at, lanes), to,
-                         {target + at});
-  });
-}
-
-void sortKeys(Val keys, Val sorted, Val rows, Val length) {
-  auto pack = [&](const Part &p) {
-    copyItems(keys, p.row * length + p.begin, p.items, p.offset, p.count);
-  };
-  auto unpack = [&](const Part &p) {
-    copyItems(p.items, p.offset, sorted, p.row * length + p.begin, p.count);
-  };
-  sortRows(keys.elementType(), rows, length, pack, {unpack});
-}
-
-void restoreTies(Val keys, Val sorted, Val rows, Val length, Val least,
-                 Val greatest) {
-  Emitter &e = keys.emitter();
-  auto keyAt = [&](Val buffer, Val position) {
-    return e.load(buffer, {position}).to(least.type());
-  };
-  auto restoreRow = [&](conversion::Strip strip) {
-    Val begin = strip.row * length, end = begin + length;
-    Val first = partitionPoint(
-        begin, end, [&](Val at) { return keyAt(sorted, at) < least; });
-    Val last =
-        partitionPoint(first, end,
-                       [&](Val at) { return keyAt(sorted, at) <= greatest; }) -
-        1;
-    auto rewrite = [&] {
-      e.loop(begin, end, 1, first, [&](Val position, Vals slot) {
-        Val key = keyAt(keys, position);
-        // Stores every key and moves on only after a tied one.
-        e.when(slot[0] <= last,
-               [&] { e.store(key.to(keys.elementType()), sorted, {slot[0]}); });
-        return Vals{slot[0] +
-                    ((key >= least) & (key <= greatest)).to(key.type())};
-      });
-    };
-    e.when(first < last, [&] {
-      Val lowest = keyAt(sorted, first);
-      e.when(lowest != keyAt(sorted, last), rewrite);
-    });
-  };
-  conversion::forEachStrip(e, rows, e.index(1), length, restoreRow);
 }
 
 /// An item has a position in its low bits, which makes the sort stable, and as
@@ -164,17 +116,11 @@ void defineRoutines(ModuleOp module) {
   Emitter e(builder, module.getLoc());
   Type i8 = builder.getI8Type(), i32 = builder.getI32Type(),
        i64 = builder.getI64Type();
-  for (Type key : {i32, i64}) {
+  for (Type key : {i32, i64})
     defineMergeSort(e, key);
-    defineRoutine(e, kSortKeys, {key, key}, 2, [](Vals in) {
-      sortKeys(in[0], in[1], in[2], in[3]);
-      return Vals();
-    });
-    defineRoutine(e, kRestoreTies, {key, key}, 4, [](Vals in) {
-      restoreTies(in[0], in[1], in[2], in[3], in[4], in[5]);
-      return Vals();
-    });
-  }
+  for (Type element :
+       {i32, i64, Type(builder.getF32Type()), Type(builder.getF64Type())})
+    defineElementSort(e, element);
   for (Type key : {i8, i32, i64})
     defineRoutine(e, kSortPositions, {key, i64}, 2, [](Vals in) {
       sortPositions(in[0], in[1], in[2], in[3]);

@@ -11,11 +11,11 @@ namespace mlarr::sorting {
 /// Each takes two flat buffers, the number of rows and their length, and then
 /// further indices. The first buffer holds keys of 32 or 64 bits.
 ///
-/// Writes the keys in ascending order.
-inline constexpr llvm::StringLiteral kSortKeys = "keys";
-/// Takes the result of `kSortKeys` and the least and greatest of some keys that
-/// count as equal, and gives those the order that they had before.
-inline constexpr llvm::StringLiteral kRestoreTies = "ties";
+/// Sorts integers or floats, and makes their keys itself. It also takes the
+/// bits that a negative element has inverted, the number of NaNs of either
+/// sign, which is subtracted to bring all to the top, and the bits that are
+/// inverted last.
+inline constexpr llvm::StringLiteral kSortElements = "elements";
 /// Writes the positions of the keys in stable order. Also takes 8-bit keys.
 inline constexpr llvm::StringLiteral kSortPositions = "positions";
 /// Takes a count, and writes only the first so many of those positions.

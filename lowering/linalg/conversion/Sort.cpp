@@ -9,56 +9,6 @@ using namespace mlir;
 namespace mlarr::conversion {
 namespace {
 
-/// Keys that lose nothing, so that sorted keys give the sorted elements. Those
-/// of floats are rotated to bring the negative NaNs to the top.
-class ExactKeys {
-public:
-  ExactKeys(DType dtype, bool descending)
-      : dtype(dtype), bits(8 * itemSize(dtype)), flip(descending ? -1 : 0) {
-    if (isUnsigned(dtype))
-      flip ^= llvm::minIntN(bits);
-  }
-
-  Val encode(Val element, Type key) const {
-    Val pattern =
-        element.bitcast(element.emitter().builder.getIntegerType(bits));
-    if (isFloat(dtype))
-      pattern = mirrorNegative(pattern) - nanCount(element.type());
-    return (pattern ^ flip).to(key);
-  }
-
-  Val decode(Val key, Type element) const {
-    Val pattern = key.to(key.emitter().builder.getIntegerType(bits)) ^ flip;
-    if (isFloat(dtype))
-      pattern = mirrorNegative(pattern + nanCount(element));
-    return pattern.bitcast(element);
-  }
-
-  /// The first and last key of the zeros, and of the NaNs.
-  SmallVector<std::pair<int64_t, int64_t>> ties(Type element) const {
-    if (!isFloat(dtype))
-      return {};
-    auto between = [&](int64_t a, int64_t b) -> std::pair<int64_t, int64_t> {
-      return std::minmax({a ^ flip, b ^ flip});
-    };
-    int64_t nans = nanCount(element), top = llvm::maxIntN(bits);
-    return {between(-nans - 1, -nans), between(top - 2 * nans + 1, top)};
-  }
-
-private:
-  Val mirrorNegative(Val pattern) const {
-    return pattern ^ ((pattern >> (bits - 1)) & llvm::maxIntN(bits));
-  }
-  /// Of either sign.
-  static int64_t nanCount(Type element) {
-    unsigned precision = cast<FloatType>(element).getFPMantissaWidth();
-    return llvm::maxIntN(precision);
-  }
-
-  DType dtype;
-  int64_t bits, flip;
-};
-
 DType wideKeyDType(DType dtype) {
   return itemSize(dtype) == 8 ? DType::Int64 : DType::Int32;
 }
@@ -67,28 +17,45 @@ Val rowCount(Converter &c, const Tensor &rows) {
   return rows.count(c.e, 0, rows.rank() - 1);
 }
 
-Tensor sortedElements(Converter &c, const Tensor &rows, bool descending) {
-  Emitter &e = c.e;
-  ExactKeys code(rows.dtype, descending);
-  DType dtype = wideKeyDType(rows.dtype);
-  Type element = c.typeOf(rows.dtype);
-  Tensor keys = c.generate(dtype, rows.sizes, [&](NestBuilder &nest) {
-    Val stored = readBroadcast(nest, rows);
-    if (rows.dtype == DType::Bool)
-      stored = narrow(widen(stored, rows.dtype), rows.dtype);
-    return code.encode(stored, c.typeOf(dtype));
-  });
-  Vals arguments = {e(flatBuffer(c, keys)), e(newBuffer(c, dtype, rows.sizes)),
-                    rowCount(c, rows), rows.sizes.back()};
-  sorting::callRoutine(e, sorting::kSortKeys, arguments);
-  for (auto [least, greatest] : code.ties(element)) {
-    Vals withRange = arguments;
-    withRange.append({e.index(least), e.index(greatest)});
-    sorting::callRoutine(e, sorting::kRestoreTies, withRange);
+/// The parameters of `kSortElements`, for elements in the top bits of a key.
+Vals codeOf(Converter &c, DType dtype, bool descending) {
+  int64_t bits = 8 * itemSize(dtype),
+          keyBits = 8 * itemSize(wideKeyDType(dtype));
+  int64_t magnitude = 0, nans = 0, flip = descending ? -1 : 0;
+  if (auto type = dyn_cast<FloatType>(c.typeOf(dtype))) {
+    magnitude = llvm::maxIntN(bits) << (keyBits - bits);
+    nans = llvm::maxIntN(type.getFPMantissaWidth()) << (keyBits - bits);
   }
-  Tensor sorted = asTensor(c, arguments[1], dtype, rows.sizes);
+  if (isUnsigned(dtype))
+    flip ^= llvm::minIntN(keyBits);
+  return {c.e.index(magnitude), c.e.index(nans), c.e.index(flip)};
+}
+
+Tensor sortedElements(Converter &c, const Tensor &rows, bool descending) {
+  auto sort = [&](const Tensor &wide) {
+    Val source = c.e(flatBuffer(c, wide));
+    Val result = c.e(newBuffer(c, wide.dtype, rows.sizes));
+    Vals arguments = {source, result, rowCount(c, rows), rows.sizes.back()};
+    arguments.append(codeOf(c, rows.dtype, descending));
+    sorting::callRoutine(c.e, sorting::kSortElements, arguments);
+    return asTensor(c, result, wide.dtype, rows.sizes);
+  };
+  int64_t bits = 8 * itemSize(rows.dtype);
+  if (bits >= 32)
+    return sort(rows);
+
+  Type pattern = c.e.builder.getIntegerType(bits);
+  Tensor sorted =
+      sort(c.generate(DType::Int32, rows.sizes, [&](NestBuilder &nest) {
+        Val stored = readBroadcast(nest, rows);
+        if (rows.dtype == DType::Bool)
+          stored = narrow(widen(stored, rows.dtype), rows.dtype);
+        return stored.bitcast(pattern).to(c.typeOf(DType::Int32))
+               << (32 - bits);
+      }));
   return c.generate(rows.dtype, rows.sizes, [&](NestBuilder &nest) {
-    return code.decode(readBroadcast(nest, sorted), element);
+    Val top = readBroadcast(nest, sorted) >> (32 - bits);
+    return top.to(pattern).bitcast(c.typeOf(rows.dtype));
   });
 }
 
