@@ -54,8 +54,10 @@ void packByTransposing(GemmEmitter &e, Rows source, Val count, Val depth,
       Val next = source.at(first + lanes + k / side % steps * share, k);
       for (int64_t i = 0; i < share; ++i)
         e.prefetch(source.buffer, next + source.stride * i);
-      for (auto [i, column] :
-           llvm::enumerate(loadColumns(source.buffer, starts, k)))
+      Vals segments = llvm::map_to_vector(starts, [&](Val start) {
+        return e.loadVector(source.buffer, {start + k}, side);
+      });
+      for (auto [i, column] : llvm::enumerate(columnsOf(segments)))
         e.store(column, scratch, {panel.at(k + i, 0)});
     });
     e.loop(whole, depth, 1, [&](Val k) {

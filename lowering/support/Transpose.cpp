@@ -1,7 +1,6 @@
 #include "lowering/support/Transpose.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -39,15 +38,14 @@ Vals transposeSegments(Vals rows) {
 
 } // namespace
 
-Vals loadColumns(Value buffer, ArrayRef<Val> starts, Val first) {
-  size_t side = segmentLanes(getElementTypeOrSelf(buffer));
+Vals columnsOf(ArrayRef<Val> segments) {
+  size_t side = segments[0].lanes();
   Vals rows;
   for (size_t i = 0; i < side; ++i) {
-    Vals segments;
-    for (size_t row = i; row < starts.size(); row += side)
-      segments.push_back(
-          first.emitter().loadVector(buffer, {starts[row] + first}, side));
-    rows.push_back(concatenate(segments));
+    Vals parts;
+    for (size_t row = i; row < segments.size(); row += side)
+      parts.push_back(segments[row]);
+    rows.push_back(concatenate(parts));
   }
   return transposeSegments(rows);
 }

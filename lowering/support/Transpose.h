@@ -9,8 +9,8 @@ inline int64_t segmentLanes(mlir::Type element) {
   return 128 / element.getIntOrFloatBitWidth();
 }
 
-/// Reads one segment, from `first` on, of the rows that begin at `starts`, and
-/// returns a vector for each column. The rows fill a whole number of segments.
-Vals loadColumns(mlir::Value buffer, llvm::ArrayRef<Val> starts, Val first);
+/// Takes one segment of each row, and returns a vector for each column. The
+/// rows fill a whole number of segments.
+Vals columnsOf(llvm::ArrayRef<Val> segments);
 
 } // namespace mlarr

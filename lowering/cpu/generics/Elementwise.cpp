@@ -9,12 +9,12 @@ using namespace mlir;
 namespace mlarr {
 namespace {
 
-/// A transposed operand is copied to the stack in blocks of this size, and
-/// turned there. In place, the lines of a block would evict each
-/// other whenever its stride is a power of two.
-constexpr int64_t kBlockRows = 32, kBlockColumns = 64;
-/// That many blocks still fit in L1.
+/// A transposed operand is turned into a square block on the stack, so that
+/// both sides read and write several cache lines in a row.
+constexpr int64_t kLargeBlock = 128, kSmallBlock = 64;
 constexpr size_t kMaxBlocks = 4;
+/// Keeps the rows of a block out of each other's cache sets.
+constexpr int64_t kBlockSlack = 16;
 /// How far ahead to ask for rows that the processor cannot foresee. The slack
 /// reaches the last cache line of a row that starts in the middle of one.
 constexpr int64_t kRowsAhead = 8, kLineSlack = 15;
@@ -61,72 +61,67 @@ void emitRows(const LoopNest &nest, const LaneAnalysis &analysis,
   });
 }
 
-/// Turns the columns of a staged block into rows. It works on whole vectors,
-/// which the blocks have room for.
-Value transposeBlock(const LoopNest &nest, Value block, Val rows, Val columns) {
-  Emitter &e = nest.e;
-  Type element = getElementTypeOrSelf(block);
-  int64_t lanes = nest.target.lanes(element.getIntOrFloatBitWidth());
-  Value turned = allocateOnStack(e, element, kBlockRows * kBlockColumns);
-  e.loop(0, columns, lanes, [&](Val column) {
-    Vals starts;
-    for (int64_t lane = 0; lane < lanes; ++lane)
-      starts.push_back((column + lane) * kBlockRows);
-    e.loop(0, rows, segmentLanes(element), [&](Val row) {
-      for (auto [i, values] : llvm::enumerate(loadColumns(block, starts, row)))
-        e.store(values, turned, {(row + i) * kBlockColumns + column});
-    });
-  });
-  return turned;
+int64_t blockSide(const LoopNest &nest, ArrayRef<unsigned> transposed) {
+  int64_t bits = 0;
+  for (unsigned input : transposed)
+    bits += getElementTypeOrSelf(nest.buffers[input]).getIntOrFloatBitWidth();
+  return bits <= 32 ? kLargeBlock : kSmallBlock;
 }
 
-/// Copies a block of `input`, and makes `nest` read the copy.
-void stageBlock(LoopNest &nest, unsigned input, ArrayRef<Val> at, Span rows,
-                Span columns) {
+/// Turns a block of `input`, and makes `nest` read that.
+void turnBlock(LoopNest &nest, unsigned input, ArrayRef<Val> at, Span rows,
+               Span columns, int64_t side) {
   Emitter &e = nest.e;
   Value source = nest.buffers[input];
   Type element = getElementTypeOrSelf(source);
-  Value block = allocateOnStack(e, element, kBlockRows * kBlockColumns);
-  Val origin = 0 - (columns.begin * kBlockRows + rows.begin);
-  Val start = nest.offset(input, at);
-  int64_t lanes = std::min<int64_t>(
-      kBlockRows, nest.target.lanes(element.getIntOrFloatBitWidth()));
-  e.loop(columns.begin, columns.end, 1, [&](Val column) {
-    Val from = column * *nest.inner().strides[input] + start;
-    Val to = column * kBlockRows + origin;
-    prefetch(source, from + rows.end + kLineSlack, kBlockRows);
-    forEachChunk(nest, nest.loops[at.size()], rows, lanes,
-                 [&](const Chunk &chunk) {
-                   Val values = chunk.load(source, from + chunk.position);
-                   e.store(values, block, {to + chunk.position});
-                 });
+  int64_t bits = element.getIntOrFloatBitWidth(),
+          segment = segmentLanes(element);
+  // Whole vectors of narrow elements would take too much code.
+  int64_t lanes = bits >= 32 ? nest.target.lanes(bits) : segment;
+  int64_t pitch = side + kBlockSlack;
+  Value block = allocateOnStack(e, element, side * pitch);
+  Val origin = 0 - (rows.begin * pitch + columns.begin);
+  Val start = nest.offset(input, at), stride = *nest.inner().strides[input];
+  e.loop(columns.begin, columns.end, lanes, [&](Val column) {
+    // The last column stands in for those past the edge.
+    Vals starts;
+    for (int64_t lane = 0; lane < lanes; ++lane)
+      starts.push_back(min(column + lane, columns.end - 1) * stride + start);
+    forEachChunk(
+        nest, nest.loops[at.size()], rows, segment, [&](const Chunk &chunk) {
+          // The four segments of a cache line share out the columns that come
+          // next.
+          Val turn = (chunk.position >> llvm::Log2_64(segment)) & 3;
+          Val ahead = (column + turn + lanes) * stride + start + chunk.position;
+          for (int64_t lane = 0; lane < lanes; lane += 4)
+            prefetch(source, ahead + lane * stride + 3 * segment, 1);
+          Vals segments = llvm::map_to_vector(starts, [&](Val first) {
+            return chunk.load(source, first + chunk.position);
+          });
+          for (auto [i, values] : llvm::enumerate(columnsOf(segments)))
+            e.store(values, block,
+                    {(chunk.position + i) * pitch + column + origin});
+        });
   });
 
-  // Narrow elements would take too many shuffles, and are read one by one.
-  bool turns = element.getIntOrFloatBitWidth() >= 32;
-  int64_t rowStride = turns ? kBlockColumns : 1;
-  int64_t columnStride = turns ? 1 : kBlockRows;
-  nest.buffers[input] = turns
-                            ? transposeBlock(nest, block, rows.end - rows.begin,
-                                             columns.end - columns.begin)
-                            : block;
-  nest.origins[input] =
-      0 - (columns.begin * columnStride + rows.begin * rowStride);
+  nest.buffers[input] = block;
+  nest.origins[input] = origin;
   for (Loop &loop : MutableArrayRef(nest.loops).drop_back(2))
     loop.strides[input].reset();
-  nest.loops.end()[-2].strides[input] = e.index(rowStride);
-  nest.loops.back().strides[input] = e.index(columnStride);
+  nest.loops.end()[-2].strides[input] = e.index(pitch);
+  nest.loops.back().strides[input] = e.index(1);
 }
 
 void emitBlocks(const LoopNest &nest, const LaneAnalysis &analysis,
                 ArrayRef<Span> spans, ArrayRef<unsigned> transposed) {
   Span rows = spans.drop_back().back(), columns = spans.back();
+  int64_t side = blockSide(nest, transposed);
   forEachPoint({}, spans.drop_back(2), [&](ArrayRef<Val> at) {
-    nest.e.loop(rows.begin, rows.end, kBlockRows, [&](Val first) {
-      Span blockRows{first, min(first + kBlockRows, rows.end)};
+    nest.e.loop(rows.begin, rows.end, side, [&](Val first) {
+      Span blockRows{first, min(first + side, rows.end)};
       LoopNest staged = nest;
       for (unsigned input : transposed)
-        stageBlock(staged, input, at, blockRows, columns);
+        turnBlock(staged, input, at, blockRows, columns, side);
       // The processor foresees no stream in rows as short as a block's.
       for (unsigned operand = 0; operand < nest.buffers.size(); ++operand)
         if (std::optional<Val> step = nest.loops.end()[-2].strides[operand];
@@ -148,10 +143,10 @@ void emitElementwise(LoopNest &nest) {
       analysis.lanes = 0;
   SmallVector<unsigned> transposed = moveTransposedLoopInwards(nest);
   int64_t elements = analysis.elementsPerTask();
-  int64_t width = transposed.empty() ? elements : kBlockColumns;
+  int64_t width = transposed.empty() ? elements : blockSide(nest, transposed);
   Val rows = rowsHolding(elements, nest, width, analysis.lanes);
   if (!transposed.empty())
-    rows = roundUp(rows, kBlockRows);
+    rows = roundUp(rows, width);
   Tiling(nest, width, rows).forEachTile([&](const Tile &tile) {
     if (transposed.empty())
       emitRows(nest, analysis, {}, tile.spans, analysis.lanes);

@@ -130,8 +130,8 @@ func.func @gather(%x: memref<?xf32>, %at: memref<?xi64>, %y: memref<?xf32>) {
 // A transposed operand goes through a block on the stack, turned in registers.
 // CHECK-LABEL: @transposed
 // CHECK: %[[BLOCK:.*]] = memref.alloca
-// CHECK: vector.store %{{.*}}, %[[BLOCK]]
 // CHECK: vector.shuffle
+// CHECK: vector.store %{{.*}}, %[[BLOCK]]
 // CHECK-NOT: memref.load
 func.func @transposed(%x: memref<512x512xf32>, %y: memref<512x512xf32>) {
   linalg.generic {indexing_maps = [affine_map<(i, j) -> (j, i)>, #ij],

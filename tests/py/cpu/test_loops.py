@@ -66,9 +66,9 @@ def test_broadcasts():
             check(device(a) + device(b), a + b)
 
 
-@pytest.mark.parametrize("dtype", ["int8", "float32"])
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "float64"])
 def test_transposes(dtype):
-    for shape in MATRICES:
+    for shape in [*MATRICES, (131, 259), (256, 128)]:
         a = whole_numbers(shape, dtype)
         check(device(a).T, a.T)
     for shape in CUBES:
