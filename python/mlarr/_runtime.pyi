@@ -69,6 +69,10 @@ type _Size = int | SizeExpr
 type _Type = tuple[DType, Sequence[_Size]]
 
 OPS: dict[str, Op]
+
+def binary_method(op: Op, otherwise: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """A method that applies `op` if it gets an array or a number, and else calls `otherwise`."""
+
 DTYPE_NAMES: tuple[str, ...]
 MAX_RANK: int
 

@@ -152,6 +152,7 @@ private:
     for (const OperandType &type : types)
       operands.push_back(type.scalar ? CollapsedOperand{{1}, 1}
                                      : CollapsedOperand{{first->count()}});
+    resultShapes.reserve(1);
     resultShapes.push_back(first->shape());
     resultDType = op.ruleName == "predicate" ? DType::Bool : computed.back();
     return true;

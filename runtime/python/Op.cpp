@@ -105,6 +105,19 @@ PyObject *vectorcall(PyObject *self, PyObject *const *arguments, size_t flagged,
   });
 }
 
+nb::object binaryMethod(nb::object op, nb::object otherwise) {
+  // Refuses anything else, which `call` trusts.
+  opOf(op);
+  auto method = [=](nb::handle self, nb::handle other) {
+    PyObject *operands[] = {self.ptr(), other.ptr()};
+    bool isPlain = asArray(other) || PyFloat_CheckExact(other.ptr()) ||
+                   PyLong_CheckExact(other.ptr());
+    return isPlain ? call(op.ptr(), operands, 2, nullptr)
+                   : otherwise(self, other);
+  };
+  return nb::cpp_function(method, nb::is_method(), nb::arg("other").none());
+}
+
 nb::tuple describe(const std::vector<Parameter> &parameters) {
   static constexpr const char *kinds[] = {
       "tensor", "optional", "tensors", "bool", "int",
@@ -179,6 +192,7 @@ void bindOps(nb::module_ &module) {
     ops[toPython(info.name)] = nb::steal(reinterpret_cast<PyObject *>(op));
   }
   module.attr("OPS") = ops;
+  module.def("binary_method", binaryMethod);
 }
 
 } // namespace mlarr::python

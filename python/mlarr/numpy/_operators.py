@@ -24,7 +24,7 @@ def _forward(op: Callable[..., Any]) -> Binary:
     def method(self: Any, other: Any) -> Any:
         return op(self, other) if isinstance(other, _OPERANDS) else NotImplemented
 
-    return method
+    return _runtime.binary_method(op, method) if isinstance(op, _runtime.Op) else method
 
 
 def _reflected(op: Callable[..., Any]) -> Binary:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mlarr import _runtime, error
 from mlarr._core import arrays, dtypes, ops
-from mlarr._core.arguments import Axes, as_axes, as_axis
+from mlarr._core.arguments import Axes, as_axes, as_axis, is_array
 from mlarr._core.dtypes import as_dtype
 from mlarr._graph.size import size_max
 from mlarr.numpy._ndarray import ndarray
@@ -72,6 +72,8 @@ def total(
     where: Any = None,
 ) -> ndarray:
     """`ops.sum` or `ops.prod`, with NumPy's options."""
+    if dtype is out is initial is where is None and is_array(a) and a.dtype != dtypes.BOOL:
+        return reduce(op, a, axis, keepdims, name)
     a, dtype = _countable(a, dtype, name)
     combine, identity = (ops.add, False) if op is ops.sum else (ops.multiply, True)
     if where is not None:
