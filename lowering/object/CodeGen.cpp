@@ -17,7 +17,7 @@ namespace mlarr {
 namespace {
 
 /// Fewer ops than this compile before another thread would be of use.
-constexpr size_t kOpsPerThread = 300;
+constexpr size_t kOpsPerThread = 40;
 /// Entry points with more instructions than this are not worth optimizing.
 constexpr size_t kLongEntry = 600;
 constexpr size_t kMostSharedBytes = 32 << 20;
