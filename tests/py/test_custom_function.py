@@ -3,7 +3,7 @@
 import weakref
 
 import pytest
-from test_autograd import modes, no_collector, variable  # noqa: F401
+from test_autograd import modes, variable
 
 import mlarr
 from mlarr import autograd, error, nd, np
@@ -74,7 +74,7 @@ def test_modes_inside():
     assert (function.forward_modes, function.backward_modes) == ((False, True), (False, False))
 
 
-def test_saved_result_makes_no_cycle(no_collector):  # noqa: F811
+def test_saved_result_makes_no_cycle(live_bytes):
     function = Exp()
     with autograd.record():
         y = function(variable(0))
