@@ -63,15 +63,6 @@ Val transformedRejection(Generator generator, const Hat &hat,
   })[0];
 }
 
-/// How many of the waits that `wait` makes of uniform numbers fit into `span`.
-Val countArrivals(Generator generator, Val span, function_ref<Val(Val)> wait) {
-  Val none = span.emitter().constant(span.type(), -1);
-  return generator.repeat({none, span}, [&](Vals s) {
-    Val left = s[1] - wait(generator.uniform());
-    return Pass{left >= 0, {s[0] + 1, left}};
-  })[0];
-}
-
 } // namespace
 
 /// Lemire's method: the upper half of a product, unless the lower half marks it
@@ -98,7 +89,13 @@ Val poisson(Generator generator, Val rate) {
                                 [&](Val k) { return logPoisson(k, mean); });
   };
   auto byCounting = [&](Generator g) {
-    return countArrivals(g, mean, [](Val u) { return -log(u); });
+    // Multiplying the uniform numbers adds their waits, without a logarithm
+    // each.
+    Val limit = exp(-mean), one = mean.emitter().constant(mean.type(), 1);
+    return g.repeat({-one, one}, [&](Vals s) {
+      Val product = s[1] * g.uniform();
+      return Pass{product >= limit, {s[0] + 1, product}};
+    })[0];
   };
   Val count = generator.finishWith(mean >= kLargeMean, byRejection, byCounting);
   return select(rate > 0, select(rate < INFINITY, count, rate),
@@ -127,8 +124,12 @@ Val binomial(Generator generator, Val trials, Val probability) {
   };
   auto byCounting = [&](Generator g) {
     Val logFailure = log1p(-p);
-    return countArrivals(
-        g, n, [&](Val u) { return floor(abs(log(u) / logFailure)) + 1; });
+    Val none = n.emitter().constant(n.type(), -1);
+    return g.repeat({none, n}, [&](Vals s) {
+      Val wait = floor(abs(log(g.uniform()) / logFailure)) + 1;
+      Val left = s[1] - wait;
+      return Pass{left >= 0, {s[0] + 1, left}};
+    })[0];
   };
   Val count = generator.finishWith(mean >= kLargeMean, byRejection, byCounting);
   return select(isValid, select(probability > 0.5, n - count, count), NAN);
