@@ -20,8 +20,8 @@ void checkOperandCount(const OpCall &call) {
 }
 
 void checkResult(const TensorType &result) {
-  if (result.rank() > kRankLimit)
-    fail(ErrorKind::Value, "an array has at most ", kRankLimit, " axes, got ",
+  if (result.rank() > kMaxRank)
+    fail(ErrorKind::Value, "an array has at most ", kMaxRank, " axes, got ",
          result.rank());
   // Zeros are skipped because strides and partial products must fit too.
   int64_t bytes = itemSize(result.dtype);

@@ -3,12 +3,11 @@
 
 #include "dialect/rules/Error.h"
 #include "dialect/rules/OpTable.h"
+#include "dialect/rules/Rank.h"
 
 #include <variant>
 
 namespace mlarr {
-
-inline constexpr int64_t kRankLimit = 32;
 
 using Ints = std::vector<int64_t>;
 using AttributeValue =

@@ -131,8 +131,8 @@ private:
   }
 
   void checkAxes() const {
-    if (std::ssize(axes) > kRankLimit)
-      refuse("an array has at most ", kRankLimit, " axes");
+    if (std::ssize(axes) > kMaxRank)
+      refuse("an array has at most ", kMaxRank, " axes");
     for (int64_t axis = 0; axis < std::ssize(axes); ++axis) {
       std::vector<Level> own = storage.levels;
       std::erase_if(own, [&](const Level &each) { return each.axis != axis; });

@@ -1,6 +1,8 @@
 // The sizes of a tensor's axes.
 #pragma once
 
+#include "dialect/rules/Rank.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
@@ -9,8 +11,6 @@
 #include <string>
 
 namespace mlarr {
-
-inline constexpr int kMaxRank = 32;
 
 /// A vector of sizes that needs no heap memory at the usual ranks.
 class Shape {

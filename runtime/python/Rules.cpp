@@ -137,7 +137,7 @@ void bindRules(nb::module_ &module) {
   module.def("default_float", [] { return toPython(defaultFloat()); });
   module.def("set_default_float",
              [](nb::handle dtype) { defaultFloat() = readDType(dtype); });
-  module.attr("MAX_RANK") = kRankLimit;
+  module.attr("MAX_RANK") = kMaxRank;
   module.attr("DTYPE_NAMES") = mapToTuple(
       kDTypeNames, [](auto name) { return nb::str(name.data(), name.size()); });
 }
