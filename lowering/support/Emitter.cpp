@@ -268,6 +268,13 @@ Val Emitter::loadMasked(Value memref, Indices indices, Val mask) {
       type, memref, indexValues(indices), mask, constant(type, 0)));
 }
 
+Val Emitter::gather(Value buffer, Val base, Val offsets) {
+  Type type = vectorOf(getElementTypeOrSelf(buffer), offsets.lanes());
+  Val everyLane = constant(vectorOf(builder.getI1Type(), offsets.lanes()), 1);
+  return (*this)(create<vector::GatherOp>(type, buffer, base.value(), offsets,
+                                          everyLane, constant(type, 0)));
+}
+
 void Emitter::store(Val value, Value memref, Indices indices) {
   if (value.lanes())
     create<vector::StoreOp>(value, memref, indexValues(indices));

@@ -152,6 +152,8 @@ public:
   Val loadVector(mlir::Value memref, Indices indices, int64_t lanes);
   /// Lanes that are off read as zero.
   Val loadMasked(mlir::Value memref, Indices indices, Val mask);
+  /// Reads each lane from `base` plus its entry of `offsets`.
+  Val gather(mlir::Value buffer, Val base, Val offsets);
   /// Stores a scalar or a vector.
   void store(Val value, mlir::Value memref, Indices indices);
   void storeMasked(Val value, mlir::Value memref, Indices indices, Val mask);

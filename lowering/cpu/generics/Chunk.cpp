@@ -64,10 +64,7 @@ Val Chunk::gather(Value buffer, Val base, Val offsets) const {
   // Missing lanes repeat the first one, so the gather itself needs no mask.
   if (count)
     offsets = masked(offsets, offsets.lane(0));
-  Type type = vectorOf(getElementTypeOrSelf(buffer), lanes);
-  Val everyLane = e.constant(vectorOf(e.builder.getI1Type(), lanes), 1);
-  return e(e.create<vector::GatherOp>(type, buffer, base.value(), offsets,
-                                      everyLane, e.constant(type, 0)));
+  return e.gather(buffer, base, offsets);
 }
 
 Val Chunk::loadLaneByLane(Type type, function_ref<Val(Val)> element) const {

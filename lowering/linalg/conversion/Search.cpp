@@ -13,7 +13,7 @@ namespace mlarr::conversion {
 namespace {
 
 /// So many searches advance in turn, so that their cache misses overlap.
-constexpr int64_t kSearchesAtOnce = 32;
+constexpr int64_t kSearchesAtOnce = 64, kSearchLanes = 16;
 constexpr int64_t kBoolLanes = 32;
 
 /// A task's part of a bool vector.
@@ -61,13 +61,16 @@ Tensor convert(Converter &c, SearchsortedOp op) {
   Val length = sorted.sizes.back(), columns = queries.sizes.back();
   Val digits = bitLength(length);
 
-  auto advance = [&](Val row, Val query, Val step) {
-    Val known = e.load(result, {query}).to(step.type());
-    Val tried = min(known + step, length);
-    Val last = e.load(elements, {row * length + tried - 1});
-    Val key = sortKey(last, sorted.dtype), wanted = e.load(keys, {query});
+  auto advance = [&](Val row, Val query, Val step, int64_t lanes) {
+    Val known = loadLanes(result, query, lanes);
+    Val tried = min(known + step.to(i64), length.to(i64));
+    Val start = row * length, place = (tried - 1).to(start.type());
+    Val last = lanes ? e.gather(elements, start, place)
+                     : e.load(elements, {start + place});
+    Val key = sortKey(last, sorted.dtype),
+        wanted = loadLanes(keys, query, lanes);
     Val precedes = op.getRight() ? key <= wanted : key < wanted;
-    e.store(select(precedes, tried, known).to(i64), result, {query});
+    e.store(select(precedes, tried, known), result, {query});
   };
   auto searchStrip = [&](Strip strip) {
     Val begin = strip.row * columns + strip.first, end = begin + strip.width;
@@ -77,8 +80,12 @@ Tensor convert(Converter &c, SearchsortedOp op) {
              [&](Val query) { e.store(e.constant(i64, 0), result, {query}); });
       e.loop(0, digits, 1, [&](Val digit) {
         Val step = 1 << (digits - 1 - digit);
-        e.loop(first, last, 1,
-               [&](Val query) { advance(strip.row, query, step); });
+        Val whole = first + roundDown(last - first, kSearchLanes);
+        e.loop(first, whole, kSearchLanes, [&](Val query) {
+          advance(strip.row, query, step, kSearchLanes);
+        });
+        e.loop(whole, last, 1,
+               [&](Val query) { advance(strip.row, query, step, 0); });
       });
     });
   };

@@ -91,3 +91,13 @@ def test_top_k_gives_the_first_positions_of_the_sort(dtype, ascends):
         a = onp.stack([*random, finite, rising, rising[::-1], onp.ones_like(rising)])
         found = npx.topk(np.array(a, dtype=dtype), k=count, is_ascend=ascends, dtype="int64")
         assert_same_bits(found, stable_order(a, not ascends)[:, :count])
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "float32", "float64"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searches_in_vectors_and_one_by_one(dtype, side):
+    queries = awkward(83, dtype)
+    for length in (0, 1, 2, 200):
+        line = onp.sort(awkward(length, dtype))
+        found = np.searchsorted(np.array(line, dtype), np.array(queries, dtype), side=side)
+        assert_array_equal(found, onp.searchsorted(line, queries, side))
