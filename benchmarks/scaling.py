@@ -1,6 +1,7 @@
 """Whether time and memory grow no faster than the work, at ten times the workloads' sizes."""
 
 import json
+import math
 import subprocess
 import sys
 import timeit
@@ -29,29 +30,33 @@ CASES: dict[str, tuple[tuple[int, ...], int, int]] = {
 }
 
 
-def _run_here(name: str, factor: int, rounds: int) -> list[float]:
-    """The best time, the peak bytes of arrays, and the bytes of the inputs."""
+def _run_here(name: str, rounds: int) -> list[list[float]]:
+    """For each size: the best time, the peak bytes of arrays, and the bytes of the inputs."""
     from engines import with_mlarr
 
-    import mlarr
+    from mlarr.profiler import memory
 
     growing, axis, _ = CASES[name]
-    inputs = WORKLOADS[name].inputs()
-    for index in growing:
-        inputs[index] = numpy.concatenate([inputs[index]] * factor, axis)
-    work = with_mlarr.prepare(WORKLOADS[name], inputs, "NCHW", "cpu")
-    work()
-    seconds = min(timeit.repeat(work, number=1, repeat=rounds * FACTOR // factor))
-    return [seconds, mlarr.profiler.memory()["peak_bytes"], sum(each.nbytes for each in inputs)]
+    works, figures = [], []
+    for factor in (1, FACTOR):
+        inputs, held = WORKLOADS[name].inputs(), memory()["live_bytes"]
+        for index in growing:
+            inputs[index] = numpy.concatenate([inputs[index]] * factor, axis)
+        works.append(with_mlarr.prepare(WORKLOADS[name], inputs, "NCHW", "cpu"))
+        # The second step of training holds the optimizer's state too.
+        timeit.timeit(works[-1], number=2)
+        figures.append([math.inf, memory()["peak_bytes"] - held, sum(x.nbytes for x in inputs)])
+    # In turns, so that a change in the machine's load falls on both alike.
+    for _ in range(rounds):
+        for work, each, repeats in zip(works, figures, (FACTOR, 1), strict=True):
+            each[0] = min(each[0], *timeit.repeat(work, number=1, repeat=repeats))
+    return figures
 
 
 def measure(settings: Settings) -> Iterator[tuple[str, bool]]:
     for name, (*_, work) in CASES.items():
-        commands = (
-            [sys.executable, __file__, name, str(factor), str(min(settings.rounds, 3))]
-            for factor in (1, FACTOR)
-        )
-        small, large = (json.loads(subprocess.check_output(each)) for each in commands)
+        command = [sys.executable, __file__, name, str(max(settings.rounds, 1))]
+        small, large = json.loads(subprocess.check_output(command))
         time, memory = large[0] / small[0], large[1] / small[1]
         limit, cause = float(work), ""
         if not WORKLOADS[name].flops and WORKLOADS[name].mode != "train":
@@ -68,4 +73,4 @@ def measure(settings: Settings) -> Iterator[tuple[str, bool]]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(_run_here(sys.argv[1], *map(int, sys.argv[2:]))))
+    print(json.dumps(_run_here(sys.argv[1], int(sys.argv[2]))))
