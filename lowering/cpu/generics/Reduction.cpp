@@ -156,7 +156,7 @@ private:
                                 [&] { return initial; });
     state = mergeLanes(accumulator, state);
     deliver(accumulator.leaveTile(state, spans.back().begin), resultOffsets(at),
-            part);
+            part, oneElement());
   }
 
   /// The innermost loop is parallel, so each column has a state on the stack.
@@ -210,15 +210,21 @@ private:
     }
 
     Vals starts = resultOffsets(at);
-    forEachPoint({}, columns, [&](ArrayRef<Val> column) {
-      Vals offsets = starts;
-      for (auto [number, offset] : llvm::enumerate(offsets))
-        if (std::optional<Val> step =
-                nest.inner().strides[firstResult + number])
-          offset = column[0] * *step + offset;
-      Vals state = load(states, column[0] - columns.begin);
-      deliver(accumulator.leaveTile(state, allRows.begin), offsets, part);
-    });
+    bool isStrided =
+        llvm::any_of(llvm::seq<unsigned>(firstResult, nest.buffers.size()),
+                     [&](unsigned result) { return nest.isStrided(result); });
+    forEachChunk(nest, nest.inner(), columns, isStrided ? 0 : analysis.lanes,
+                 [&](const Chunk &chunk) {
+                   Vals offsets = starts;
+                   for (auto [number, offset] : llvm::enumerate(offsets))
+                     if (std::optional<Val> step =
+                             nest.inner().strides[firstResult + number])
+                       offset = chunk.position * *step + offset;
+                   Vals state = load(states, chunk.position - columns.begin,
+                                     chunk.lanes);
+                   deliver(accumulator.leaveTile(state, allRows.begin), offsets,
+                           part, chunk);
+                 });
   }
 
   /// In a tile of rows, one result may be scratch memory and another a subview.
@@ -235,12 +241,17 @@ private:
 
   /// Takes a tile's state for the results at `offsets`. Only a reduction with
   /// whole buffers is split, so its offsets are equal.
-  void deliver(Vals state, ArrayRef<Val> offsets, Val part) {
-    e.when(
-        isSplit,
-        [&] { store(state, partials, part * resultCount + offsets[0]); },
-        [&] { storeResults(state, offsets); });
+  void deliver(Vals state, ArrayRef<Val> offsets, Val part,
+               const Chunk &chunk) {
+    auto storePartials = [&] {
+      for (auto [value, buffer] : llvm::zip_equal(state, partials))
+        chunk.store(value, buffer, part * resultCount + offsets[0]);
+    };
+    e.when(isSplit, storePartials,
+           [&] { storeResults(state, offsets, chunk); });
   }
+
+  Chunk oneElement() const { return {nest.target, e.index(0), 0}; }
 
   void mergeParts(Val parts) {
     forEachPoint({}, Span{e.index(0), resultCount}, [&](ArrayRef<Val> result) {
@@ -248,15 +259,16 @@ private:
         return accumulator.merge(
             state, load(partials, part * resultCount + result[0]));
       });
-      storeResults(merged, Vals(nest.op.getNumDpsInits(), result[0]));
+      storeResults(merged, Vals(nest.op.getNumDpsInits(), result[0]),
+                   oneElement());
     });
   }
 
-  void storeResults(Vals state, ArrayRef<Val> offsets) {
+  void storeResults(Vals state, ArrayRef<Val> offsets, const Chunk &chunk) {
     for (auto [value, buffer, offset] : llvm::zip_equal(
              accumulator.finish(state),
              ArrayRef(nest.buffers).drop_front(firstResult), offsets))
-      e.store(value, buffer, {offset});
+      chunk.store(value, buffer, offset);
   }
 
   Vals load(ArrayRef<Value> buffers, Val offset, int64_t lanes = 0) {
