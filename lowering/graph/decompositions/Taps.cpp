@@ -87,36 +87,46 @@ Exprs writeOutTaps(Op op, const Exprs &in) {
   return {reshape(total, shape)};
 }
 
+/// A depthwise filter's cotangent, before it was repeated for each tap, and
+/// what it is multiplied by.
+struct TapProduct {
+  Expr cotangent, factor;
+};
+
+/// Recognizes (batch, taps..., windows...) with the channels last.
+std::optional<TapProduct> tapProductOf(Expr x, Axes taps) {
+  auto product = x.value().getDefiningOp<MultiplyOp>();
+  if (!product || std::ssize(taps) * 2 + 1 != x.rank() ||
+      kernelAlong(x, taps).back() != 1)
+    return std::nullopt;
+  auto repeated = product->getOperand(0).getDefiningOp<BroadcastToOp>();
+  SmallVector<int64_t> once(x.type().getShape());
+  for (int64_t axis : taps)
+    once[axis] = 1;
+  if (!repeated || repeated.getInput().getType().getShape() != ArrayRef(once))
+    return std::nullopt;
+  return TapProduct{{x.builder(), repeated.getInput()},
+                    {x.builder(), product->getOperand(1)}};
+}
+
 /// The gradient of a depthwise weight. `mlarr-merge-sums` computes the sums of
 /// all taps in one pass.
 Exprs sumTapByTap(SumOp op, const Exprs &in) {
   SmallVector<int64_t> taps = tapAxesOf(in[0]);
   Axes axes = op.getAxes();
-  if (taps.empty() || taps[0] != 1 || !hasFewTaps(in[0], taps) ||
-      std::ssize(taps) * 2 + 1 != in[0].rank())
+  if (taps.empty() || !hasFewTaps(in[0], taps))
     return {};
   auto pixels = llvm::to_vector(llvm::seq(taps.back() + 1, in[0].rank() - 1));
   pixels.insert(pixels.begin(), 0);
-  auto product = in[0].value().getDefiningOp<MultiplyOp>();
-  if (axes != Axes(pixels) || !product)
-    return {};
-  Value windows = product->getOperand(0), factor = product->getOperand(1);
-  if (factor.getDefiningOp<WindowsOp>())
-    std::swap(windows, factor);
-  if (auto repeated = factor.getDefiningOp<BroadcastToOp>())
-    factor = repeated.getInput();
-  Expr cotangent(in[0].builder(), factor);
-  auto isRepeated = [&](int64_t axis) {
-    return cotangent.type().getDimSize(axis) == 1;
-  };
-  if (windows.getType() != in[0].type() || cotangent.rank() != in[0].rank() ||
-      !windows.getDefiningOp<WindowsOp>() || !llvm::all_of(taps, isRepeated))
+  std::optional<TapProduct> product = tapProductOf(in[0], taps);
+  if (axes != Axes(pixels) || !product ||
+      product->factor.type() != in[0].type())
     return {};
 
   // Only sums that read one tensor whole are merged, so it is not sliced.
   Exprs sums;
-  for (Expr tap : sliceTaps({in[0].builder(), windows}, taps))
-    sums.push_back(apply<SumOp>(widened(tap * cotangent), axes, true));
+  for (Expr tap : sliceTaps(product->factor, taps))
+    sums.push_back(apply<SumOp>(widened(tap * product->cotangent), axes, true));
   Sizes shape;
   for (int64_t axis = 0; axis < in[0].rank(); ++axis)
     if (!llvm::is_contained(axes, axis))
@@ -142,6 +152,36 @@ Exprs sumImageByImage(SumOp op, const Exprs &in) {
   return {apply<SumOp>(images, axes.take_front(), op.getKeepdims())};
 }
 
+/// The gradient of a depthwise input, where its taps are too many to gather and
+/// would be stored. At a stride of 1 it is a filter with the taps reversed.
+Exprs filterBackwards(OverlapAddOp op, const Exprs &in) {
+  Sliding sliding(op);
+  auto taps = llvm::to_vector(llvm::seq<int64_t>(1, sliding.rank() + 1));
+  std::optional<TapProduct> product = tapProductOf(in[0], taps);
+  if (!product || hasFewTaps(in[0], taps) ||
+      llvm::any_of(sliding.strides, [](int64_t stride) { return stride != 1; }))
+    return {};
+  // A weight is (taps..., ones..., channels).
+  Expr weight = product->factor;
+  SmallVector<int64_t> expected(sliding.kernel), padding;
+  expected.append(sliding.rank() - 1, 1);
+  if (weight.rank() != in[0].rank() - 1 ||
+      weight.type().getShape().drop_back() != ArrayRef(expected))
+    return {};
+
+  StridedWindow reversed = wholeOf(weight);
+  for (auto [axis, length] : llvm::enumerate(sliding.kernel)) {
+    reversed.offsets[axis] = weight.builder().getIndexAttr(length - 1);
+    reversed.strides[axis] = -1;
+    padding.push_back(sliding.span(axis) - 1);
+  }
+  sliding.before = sliding.after = padding;
+  Sizes shape = product->cotangent.shape();
+  shape.erase(&shape[taps.front()], &shape[taps.back()] + 1);
+  Expr windows = sliding.windows(reshape(product->cotangent, shape));
+  return {apply<SumOp>(windows * slice(weight, reversed), taps, false)};
+}
+
 Exprs sumWindows(SumOp op, const Exprs &in) {
   Exprs written = writeOutTaps<SumOp, AddOp>(op, in);
   if (written.empty())
@@ -153,6 +193,7 @@ Exprs sumWindows(SumOp op, const Exprs &in) {
 
 void addTapDecompositions(Decompositions &table) {
   table.add(sumWindows);
+  table.add(filterBackwards);
   table.add(writeOutTaps<MaxOp, MaximumOp>);
   table.add(writeOutTaps<MinOp, MinimumOp>);
 }

@@ -171,6 +171,7 @@ def test_an_input_gradient_that_would_mostly_multiply_zeros(sizes, kernel, optio
         ((3, 3), {"stride": 2, "pad": (1, 0)}),
         ((2, 3), {"dilate": (3, 1), "stride": (1, 2), "pad": 2}),
         ((5, 5), {"pad": 2}),
+        ((3, 4), {"dilate": (2, 1), "pad": (0, 3)}),
     ],
 )
 @pytest.mark.parametrize("channels", [11, 37], ids=["stored padding", "fused padding"])
