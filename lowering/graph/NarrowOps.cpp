@@ -199,9 +199,12 @@ private:
   /// Moves each emitted op that is needed in front of its first user.
   void placeEmittedOps() {
     auto isPlaced = [&](Value v) { return v.getParentBlock() != &emitted; };
+    // `inputsOf` would miss what a body captures from the detached block.
     for (Operation &op : block)
-      for (Operation *needed : ancestorsOf(inputsOf(&op), isPlaced))
-        needed->moveBefore(&op);
+      op.walk([&](Operation *user) {
+        for (Operation *needed : ancestorsOf(user->getOperands(), isPlaced))
+          needed->moveBefore(&op);
+      });
   }
 
   Block &block;

@@ -244,3 +244,17 @@ def test_writes_and_reads_of_huge_deferred_arrays(seed):
 
     for actual, expected in zip(program(np), program(onp), strict=True):
         onp.testing.assert_array_equal(actual.asnumpy(), expected)
+
+
+@pytest.mark.parametrize("user", ["branch", "loop"])
+def test_a_narrowed_value_may_first_be_used_inside_a_body(user):
+    def function(x):
+        part = (x * 2)[1:3, :2]
+        if user == "branch":
+            return npx.cond(x[0, 1] > 0, lambda: part + 1, lambda: part - 1)
+        return npx.foreach(
+            lambda row, total: ([], total + part * row), np.ones(1), np.ones((2, 2))
+        )[1]
+
+    x = np.arange(512 * 512, dtype="float32").reshape(512, 512)
+    assert mlarr.jit(function)(x).tolist() == [[1025, 1027], [2049, 2051]]
