@@ -194,6 +194,12 @@ private:
         });
       });
     } else {
+      // The processor does not foresee reads in this order.
+      LoopNest fetching = nest;
+      for (unsigned input = 0; input < firstResult; ++input)
+        if (std::optional<Val> step = nest.loops.end()[-2].strides[input];
+            step && nest.inner().strides[input] && !nest.isStrided(input))
+          fetching.prefetches.push_back({input, *step * (2 * kRowsPerPass)});
       // Adds a few rows to the states for each time that it loads them.
       forEachPoint(at, spans.drop_back(2), [&](ArrayRef<Val> outer) {
         e.loop(allRows.begin, allRows.end, kRowsPerPass, [&](Val first) {
@@ -201,7 +207,7 @@ private:
           update([&](const Chunk &chunk, Vals loaded) {
             return forEachPoint(
                 outer, rows, loaded, [&](ArrayRef<Val> position, Vals state) {
-                  Row row(nest, analysis, position);
+                  Row row(fetching, analysis, position);
                   return add(row, position.back(), chunk, state);
                 });
           });

@@ -198,8 +198,11 @@ void Row::emitVector(Value value, const Chunk &chunk, Cache &cache) {
 /// from those the processor foresees no stream.
 void Row::prefetchIfMasked(Value element, Value buffer, Val offset,
                            const Chunk &chunk) const {
-  if (nest.target.vectorBits >= 512 && element.hasOneUse() &&
-      isa<arith::SelectOp>(*element.user_begin()))
+  bool isSelected =
+      element.hasOneUse() && isa<arith::SelectOp>(*element.user_begin());
+  // So is the rest of a row. Where results are stored too, this gains nothing.
+  bool isRest = nest.inner().isReduction && !chunk.size().constant();
+  if (nest.target.vectorBits >= 512 && (isSelected || isRest))
     prefetch(buffer,
              offset + kMaskedBytesAhead /
                           itemSizeOf(cast<MemRefType>(buffer.getType())),
