@@ -10,11 +10,18 @@ namespace {
 
 using ValueSet = DenseSet<Value>;
 
+/// Whether it surrounds a tensor with one value, for sliding windows.
+bool isPadding(Operation *op) {
+  auto update = dyn_cast<UpdateOp>(op);
+  return update && uniformValue(update.getInput()) &&
+         llvm::any_of(op->getUsers(), llvm::IsaPred<WindowsOp>);
+}
+
 /// Its result is no better to keep than its operands: a view, or a size.
 bool isTransparent(Operation *op) {
   return isa<ReshapeOp, TransposeOp, BroadcastToOp, WindowsOp, IotaOp,
              FromSizeOp>(op) ||
-         op->hasTrait<OpTrait::ConstantLike>() ||
+         isPadding(op) || op->hasTrait<OpTrait::ConstantLike>() ||
          !llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>);
 }
 

@@ -190,3 +190,13 @@ def test_depthwise_with_channels_last(kernel, options, channels):
         actual = result_and_gradients(convolve, *(numpy.moveaxis(a, 1, -1) for a in (x, w, head)))
         for ours, expected in zip(actual, (y, dx, dw), strict=True):
             assert_near(ours, numpy.moveaxis(expected, 1, -1), 1e-6)
+
+
+def test_a_recorded_depthwise_filter_keeps_no_padded_input(live_bytes):
+    x, w = map(np.array, draw((2, 9, 9, 32), (32, 3, 3, 1)))
+    w.attach_grad()
+    convolve = mlarr.jit(lambda x, w: npx.convolution(x, w, num_group=32, layout="NHWC", pad=1))
+    before = live_bytes()
+    with autograd.record():
+        y = convolve(x, w)
+    assert live_bytes() - before == y.nbytes
