@@ -1,7 +1,5 @@
 #include "lowering/graph/Cotangents.h"
 
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
-
 #include <map>
 
 using namespace mlir;

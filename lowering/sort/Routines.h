@@ -9,7 +9,7 @@
 namespace mlarr::sorting {
 
 /// Each takes two flat buffers, the number of rows and their length, and then
-/// further indices. The first buffer holds keys of 32 or 64 bits.
+/// further indices. The first buffer holds keys or elements of 32 or 64 bits.
 ///
 /// Sorts integers or floats, and makes their keys itself. It also takes the
 /// bits that a negative element has inverted, the number of NaNs of either

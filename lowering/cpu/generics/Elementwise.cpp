@@ -124,8 +124,7 @@ void emitBlocks(const LoopNest &nest, const LaneAnalysis &analysis,
         turnBlock(staged, input, at, blockRows, columns, side);
       // The processor foresees no stream in rows as short as a block's.
       for (unsigned operand = 0; operand < nest.buffers.size(); ++operand)
-        if (std::optional<Val> step = nest.loops.end()[-2].strides[operand];
-            step && nest.inner().strides[operand] && !nest.isStrided(operand))
+        if (std::optional<Val> step = nest.rowStride(operand))
           staged.prefetches.push_back(
               {operand, *step * kRowsAhead + kLineSlack});
       emitRows(staged, analysis, at, {blockRows, columns}, analysis.lanes);

@@ -225,6 +225,12 @@ Val LoopNest::offset(unsigned operand, ArrayRef<Val> positions) const {
   return sum;
 }
 
+std::optional<Val> LoopNest::rowStride(unsigned operand) const {
+  if (!inner().strides[operand] || isStrided(operand))
+    return std::nullopt;
+  return loops.end()[-2].strides[operand];
+}
+
 bool LoopNest::isStrided(unsigned operand) const {
   const std::optional<Val> &stride = inner().strides[operand];
   return stride && stride->constant() != 1;

@@ -42,6 +42,9 @@ struct LoopNest {
   Val offset(unsigned operand, llvm::ArrayRef<Val> positions) const;
   /// Whether the innermost loop skips elements of the operand.
   bool isStrided(unsigned operand) const;
+  /// The elements from one run of the innermost loop to the next, if that loop
+  /// reads the operand in order and the runs differ.
+  std::optional<Val> rowStride(unsigned operand) const;
 
   Emitter &e;
   mutable mlir::linalg::GenericOp op;

@@ -197,8 +197,7 @@ private:
       // The processor does not foresee reads in this order.
       LoopNest fetching = nest;
       for (unsigned input = 0; input < firstResult; ++input)
-        if (std::optional<Val> step = nest.loops.end()[-2].strides[input];
-            step && nest.inner().strides[input] && !nest.isStrided(input))
+        if (std::optional<Val> step = nest.rowStride(input))
           fetching.prefetches.push_back({input, *step * (2 * kRowsPerPass)});
       // Adds a few rows to the states for each time that it loads them.
       forEachPoint(at, spans.drop_back(2), [&](ArrayRef<Val> outer) {

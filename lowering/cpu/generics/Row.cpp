@@ -200,7 +200,7 @@ void Row::prefetchIfMasked(Value element, Value buffer, Val offset,
                            const Chunk &chunk) const {
   bool isSelected =
       element.hasOneUse() && isa<arith::SelectOp>(*element.user_begin());
-  // So is the rest of a row. Where results are stored too, this gains nothing.
+  // The rest of a row is masked too, but only reductions gain there.
   bool isRest = nest.inner().isReduction && !chunk.size().constant();
   if (nest.target.vectorBits >= 512 && (isSelected || isRest))
     prefetch(buffer,

@@ -22,6 +22,10 @@ WindowsOp windowsBehind(Value value, int depth = 4) {
   return nullptr;
 }
 
+ArrayRef<int64_t> kernelAlong(Expr x, Axes axes) {
+  return x.type().getShape().slice(axes[0], axes.size());
+}
+
 /// The axes of taps in `x`, if it is computed from windows.
 SmallVector<int64_t> tapAxesOf(Expr x) {
   WindowsOp windows = windowsBehind(x);
@@ -31,14 +35,9 @@ SmallVector<int64_t> tapAxesOf(Expr x) {
   SmallVector<int64_t> axes =
       sliding.tapAxes({x.builder(), windows.getInput()});
   // Vectors run along the last axis, so it must not skip elements.
-  if (sliding.strides.back() != 1 ||
-      x.type().getShape().slice(axes[0], axes.size()) != sliding.kernel)
+  if (sliding.strides.back() != 1 || kernelAlong(x, axes) != sliding.kernel)
     return {};
   return axes;
-}
-
-ArrayRef<int64_t> kernelAlong(Expr x, Axes axes) {
-  return x.type().getShape().slice(axes[0], axes.size());
 }
 
 bool hasFewTaps(Expr x, Axes axes) {
